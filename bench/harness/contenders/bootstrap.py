@@ -1,0 +1,84 @@
+"""The Envoy config for a row. A tuned row has the settings of Envoy's benchmarking advice."""
+
+from ..site import LOOPBACK, Site
+
+Message = dict[str, object]
+
+UNLIMITED = 1_000_000_000
+HTTP_PROTOCOL_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"
+
+
+def bootstrap(site: Site) -> Message:
+    return {"static_resources": {"listeners": [_listener(site)], "clusters": [_cluster(site)]}}
+
+
+def _listener(site: Site) -> Message:
+    chain: Message = {"filters": [_connection_manager(site)]}
+    if site.row.tls:
+        chain["transport_socket"] = _tls(site)
+    return {"name": "bench", "address": _address(site.port), "filter_chains": [chain]}
+
+
+def _connection_manager(site: Site) -> Message:
+    tuned = site.row.tuned
+    router = _extension(
+        "envoy.filters.http.router",
+        "envoy.extensions.filters.http.router.v3.Router",
+        {"dynamic_stats": False} if tuned else {},
+    )
+    route = {"match": {"prefix": "/"}, "route": {"cluster": "backend"}}
+    config: Message = {
+        "stat_prefix": "bench",
+        "route_config": {"virtual_hosts": [{"name": "all", "domains": ["*"], "routes": [route]}]},
+        "http_filters": [router],
+    }
+    if tuned:
+        config["generate_request_id"] = False
+    return _extension(
+        "envoy.filters.network.http_connection_manager",
+        "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
+        config,
+    )
+
+
+def _tls(site: Site) -> Message:
+    certificate = {
+        "certificate_chain": {"filename": str(site.workspace.certificate)},
+        "private_key": {"filename": str(site.workspace.key)},
+    }
+    context = {"alpn_protocols": ["h2", "http/1.1"], "tls_certificates": [certificate]}
+    return _extension(
+        "envoy.transport_sockets.tls",
+        "envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext",
+        {"common_tls_context": context},
+    )
+
+
+def _cluster(site: Site) -> Message:
+    endpoint = {"endpoint": {"address": _address(site.backend_port)}}
+    cluster: Message = {
+        "name": "backend",
+        "type": "STATIC",
+        "load_assignment": {"cluster_name": "backend", "endpoints": [{"lb_endpoints": [endpoint]}]},
+    }
+    if site.row.tuned:
+        limits = ("max_connections", "max_pending_requests", "max_requests", "max_retries")
+        cluster["circuit_breakers"] = {"thresholds": [dict.fromkeys(limits, UNLIMITED)]}
+    if site.row.backend == "h2":
+        options: Message = {"explicit_http_config": {"http2_protocol_options": {}}}
+        cluster["typed_extension_protocol_options"] = {
+            HTTP_PROTOCOL_OPTIONS: _any(HTTP_PROTOCOL_OPTIONS, options)
+        }
+    return cluster
+
+
+def _address(port: int) -> Message:
+    return {"socket_address": {"address": LOOPBACK, "port_value": port}}
+
+
+def _extension(name: str, type_name: str, fields: Message) -> Message:
+    return {"name": name, "typed_config": _any(type_name, fields)}
+
+
+def _any(type_name: str, fields: Message) -> Message:
+    return {"@type": f"type.googleapis.com/{type_name}", **fields}

@@ -1,0 +1,44 @@
+"""The kinds of work that are timed. To add one, append it to ROWS."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Protocol = Literal["h1", "h2"]
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    client: Protocol
+    backend: Protocol
+    connections: int
+    streams: int = 1
+    """Requests in flight on each connection."""
+    tls: bool = False
+    """TLS between client and proxy. The backend is always plaintext."""
+    body_size: int = KIB
+    tuned: bool = True
+    """False leaves Envoy's settings at their defaults, and so has only Mortise and Envoy run."""
+
+    @property
+    def in_flight(self) -> int:
+        return self.connections * self.streams
+
+    @property
+    def large_body(self) -> bool:
+        return self.body_size > 64 * KIB
+
+
+ROWS = (
+    Row("h1-h1", "h1 → h1", "h1", "h1", connections=256),
+    Row("h1-h1-defaults", "h1 → h1, default settings", "h1", "h1", connections=256, tuned=False),
+    Row("h2-h1", "h2 → h1", "h2", "h1", connections=8, streams=32),
+    Row("h2-h2", "h2 → h2", "h2", "h2", connections=8, streams=32),
+    Row("tls-h1-h1", "TLS h1 → h1", "h1", "h1", connections=64, tls=True),
+    Row("tls-h2-h1", "TLS h2 → h1", "h2", "h1", connections=8, streams=32, tls=True),
+    Row("h1-h1-1mib", "h1 → h1, 1 MiB", "h1", "h1", connections=8, body_size=MIB),
+)
