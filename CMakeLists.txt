@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(Mortise VERSION 0.1.0 LANGUAGES C CXX)
+
+set(MORTISE_SANITIZE "" CACHE STRING "address (with undefined), thread, or empty")
+option(MORTISE_TESTS "Build the tests and the benchmark's relay" ON)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_subdirectory(sdk)
+add_subdirectory(plugins)
+
+if(MORTISE_TESTS)
+  enable_testing()
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,32 @@
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+# Line tables are enough for stack traces and profiles, and cost little to build.
+add_compile_options(-g1 -Wall -Wextra -Wno-missing-field-initializers)
+
+if(MORTISE_SANITIZE)
+  set(sanitizers ${MORTISE_SANITIZE})
+  if(MORTISE_SANITIZE STREQUAL address)
+    set(sanitizers address,undefined)
+  endif()
+  set(CMAKE_C_FLAGS_RELEASE -O1)
+  set(CMAKE_CXX_FLAGS_RELEASE -O1)
+  add_compile_options(-fsanitize=${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${sanitizers})
+else()
+  set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()

@@ -1,0 +1,13 @@
+# A shipped plugin is a folder, and is built as anyone else's is: it sees the SDK and nothing of the
+# host, neither headers nor symbols.
+function(shipped_plugin name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  mortise_add_plugin(${name} SOURCES ${sources} LIBRARIES ${ARGN})
+  target_compile_definitions(${name} PRIVATE MORTISE_VERSION="${PROJECT_VERSION}")
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/mortise/plugins)
+  install(TARGETS ${name} LIBRARY DESTINATION lib/mortise/plugins)
+endfunction()
+
+shipped_plugin(header_mutation filters/http/header_mutation)
+shipped_plugin(router filters/http/router)

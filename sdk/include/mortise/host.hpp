@@ -1,0 +1,79 @@
+// This generation's handle on the host, and its services.
+#pragma once
+
+#include <string_view>
+
+#include "abi.h"
+#include "text.hpp"
+
+/// Keeps a symbol out of the dynamic linker's sight, whatever the compiler's flags. Otherwise two
+/// generations of a plugin would share it.
+#define MORTISE_PRIVATE __attribute__((visibility("hidden")))
+
+namespace mortise {
+
+struct Services {
+  const mt_host* host;
+  const mt_buffer_service* buffer;
+  const mt_cluster_service* cluster;
+  const mt_codec_service* codec;
+  const mt_config_service* config;
+  const mt_header_edit_service* header_edit;
+  const mt_http_call_service* http_call;
+  const mt_post_service* post;
+  const mt_route_service* route;
+  const mt_stats_service* stats;
+  const mt_stream_service* stream;
+  const mt_timer_service* timer;
+  const mt_upstream_service* upstream;
+
+  void connect(const mt_host* handle) {
+    host = handle;
+    find(buffer, MT_BUFFER_SERVICE);
+    find(cluster, MT_CLUSTER_SERVICE);
+    find(codec, MT_CODEC_SERVICE);
+    find(config, MT_CONFIG_SERVICE);
+    find(header_edit, MT_HEADER_EDIT_SERVICE);
+    find(http_call, MT_HTTP_CALL_SERVICE);
+    find(post, MT_POST_SERVICE);
+    find(route, MT_ROUTE_SERVICE);
+    find(stats, MT_STATS_SERVICE);
+    find(stream, MT_STREAM_SERVICE);
+    find(timer, MT_TIMER_SERVICE);
+    find(upstream, MT_UPSTREAM_SERVICE);
+  }
+
+ private:
+  template <typename Table>
+  void find(const Table*& table, const char* id) {
+    table = static_cast<const Table*>(host->service(host, id));
+  }
+};
+
+/// Filled in before any of the plugin's hooks run.
+MORTISE_PRIVATE inline Services services{};
+
+MORTISE_PRIVATE inline void log(mt_log_level level, std::string_view message) {
+  services.host->log(services.host, level, str(message));
+}
+
+/// Make counters and gauges while configuring. Their values outlast a reload.
+class Counter {
+ public:
+  explicit Counter(std::string_view name) : stat_(services.stats->counter(str(name))) {}
+  void add(uint32_t amount = 1) const { services.stats->add(stat_, amount); }
+
+ private:
+  mt_stat stat_;
+};
+
+class Gauge {
+ public:
+  explicit Gauge(std::string_view name) : stat_(services.stats->gauge(str(name))) {}
+  void add(int64_t amount) const { services.stats->add(stat_, amount); }
+
+ private:
+  mt_stat stat_;
+};
+
+}  // namespace mortise
