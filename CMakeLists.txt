@@ -10,9 +10,11 @@ include(cmake/Dependencies.cmake)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_subdirectory(sdk)
+add_subdirectory(host)
 add_subdirectory(plugins)
 
 if(MORTISE_TESTS)
   enable_testing()
+  add_subdirectory(tests/unit)
   add_subdirectory(bench)
 endif()

@@ -1,0 +1,10 @@
+# One library for each folder. Each may use only those above it, which tests/unit/layers_test.cpp
+# checks.
+function(host_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(mortise_${name} STATIC ${sources})
+  target_include_directories(mortise_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(mortise_${name} PUBLIC ${ARGN})
+endfunction()
+
+host_layer(io Mortise::sdk Threads::Threads Poco::Foundation PkgConfig::uring)
