@@ -10,4 +10,6 @@ function(shipped_plugin name folder)
 endfunction()
 
 shipped_plugin(header_mutation filters/http/header_mutation)
+shipped_plugin(http1 codecs/http1)
+shipped_plugin(http2 codecs/http2 PkgConfig::nghttp2)
 shipped_plugin(router filters/http/router)

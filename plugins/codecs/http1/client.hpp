@@ -1,0 +1,20 @@
+#pragma once
+
+#include "session.hpp"
+
+namespace http1 {
+
+/// Writes requests and reads responses.
+class Client final : public Session {
+ public:
+  using Session::Session;
+
+  mt_receive_result receive(mortise::Buffer input, bool eof) override;
+
+ private:
+  Verdict read_head(FieldBlock& block) override;
+  void report(const Fault& fault) override;
+  bool write_head(const mt_part& part) override;
+};
+
+}  // namespace http1

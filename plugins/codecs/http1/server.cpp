@@ -1,0 +1,107 @@
+#include "server.hpp"
+
+namespace http1 {
+namespace {
+
+using mortise::Buffer;
+using mortise::OutgoingHeaders;
+using mortise::services;
+
+/// Drops the empty lines that some clients send after a body. True if a request follows them.
+bool skip_to_request(Buffer input) {
+  while (!input.empty()) {
+    if (input.slices()[0].data[0] != '\r') return true;
+    if (input.size() < kLineEnd.size()) return false;
+    const mt_str start = services.buffer->linearize(input.raw(), kLineEnd.size());
+    if (mortise::view(start) != kLineEnd) return true;
+    input.drain(kLineEnd.size());
+  }
+  return false;
+}
+
+}  // namespace
+
+mt_receive_result Server::receive(Buffer input, bool eof) {
+  if (!current_.exchange && !retired_) {
+    if (!skip_to_request(input)) return MT_RECEIVE_MORE;
+    current_.exchange = services.codec->accept(&link_);
+  }
+  if (current_.exchange && !reader_.finished()) {
+    const mt_receive_result result = read_message(input, eof);
+    if (!reader_.finished()) return result;
+  }
+  // A pipelined request waits for its turn, unless that will never come. With none waiting, reading
+  // goes on, so that the host sees the client leave.
+  if (retired_) input.drain();
+  return skip_to_request(input) ? MT_RECEIVE_STALLED : MT_RECEIVE_MORE;
+}
+
+Verdict Server::read_head(FieldBlock& block) {
+  RequestHead head;
+  const Verdict fault = parse_request(block, settings_, link_, head);
+  current_.head_request = head.method == "HEAD";
+  current_.http_10 = head.http_10;
+  if (head.http_10) current_.exchange->protocol = MT_HTTP10;
+  if (!fault) report_final_head(head);
+  return fault;
+}
+
+void Server::report(const Fault& fault) {
+  services.codec->reject(current_.exchange, fault.status, mortise::str(fault.details));
+}
+
+bool Server::write_head(const mt_part& part) {
+  const OutgoingHeaders headers(part.headers);
+  if (!headers.is_response()) return false;
+  if (mt_status_is_interim(headers.status)) {
+    if (part.end || mortise::body_size(part) != 0) return false;
+    if (!current_.http_10) write_interim_head(headers);
+    return true;
+  }
+
+  const bool has_body = mortise::response_has_body(headers.status, current_.head_request);
+  const bool may_chunk = !current_.http_10;
+  if (!begin_body(has_body ? BodyWriter(headers, part, settings_, may_chunk) : BodyWriter(),
+                  part)) {
+    return false;
+  }
+  if (must_close(part)) retire();
+
+  HeadWriter writer(link_.output, headers, settings_);
+  writer.status_line(current_.http_10 && settings_.accept_http_10);
+  writer.given_fields();
+  write_framing(headers, writer);
+  if (retired_) {
+    writer.field("connection", "close");
+  } else if (current_.http_10) {
+    writer.field("connection", "keep-alive");
+  }
+  writer.finish();
+  return true;
+}
+
+void Server::write_interim_head(const OutgoingHeaders& headers) {
+  HeadWriter writer(link_.output, headers, settings_);
+  writer.status_line(false);
+  writer.given_fields();
+  writer.finish();
+}
+
+void Server::write_framing(const OutgoingHeaders& headers, HeadWriter& writer) const {
+  const Framing framing = current_.body.framing();
+  if (framing == Framing::kChunked) {
+    writer.field("transfer-encoding", "chunked");
+  } else if (headers.length.declared() && mortise::status_allows_length(headers.status)) {
+    writer.field("content-length", headers.length_text);
+  } else if (framing == Framing::kLength) {
+    writer.field("content-length", "0");
+  }
+}
+
+bool Server::must_close(const mt_part& first) const {
+  // A response that has only begun leaves the request time to end.
+  const bool leaves_request_unread = first.end && !reader_.finished();
+  return draining_ || leaves_request_unread || current_.body.framing() == Framing::kUntilClose;
+}
+
+}  // namespace http1
