@@ -8,3 +8,11 @@ function(host_layer name)
 endfunction()
 
 host_layer(io Mortise::sdk Threads::Threads Poco::Foundation PkgConfig::uring)
+host_layer(config mortise_io protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::re2
+  PkgConfig::yaml)
+host_layer(stats mortise_config)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Schema.cmake)
+set_source_files_properties(config/schema.cpp PROPERTIES
+  COMPILE_DEFINITIONS MORTISE_SCHEMA_FILE="${schema_file}"
+  OBJECT_DEPENDS ${schema_file})

@@ -1,6 +1,8 @@
 #include "io/text.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <numeric>
 #include <system_error>
 #include <vector>
@@ -35,6 +37,11 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
     text += piece;
   }
   return text;
+}
+
+std::string real_text(double number) {
+  std::array<char, 32> text;
+  return {text.data(), std::to_chars(text.begin(), text.end(), number).ptr};
 }
 
 std::string to_lower(std::string_view text) {

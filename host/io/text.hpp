@@ -25,6 +25,9 @@ std::string concat(const Pieces&... pieces) {
 
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 
+/// The shortest text that reads back as this number.
+std::string real_text(double number);
+
 std::string to_lower(std::string_view text);
 
 /// Escapes control characters, so that the text stays on one line.
