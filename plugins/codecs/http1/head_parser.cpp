@@ -6,6 +6,8 @@ namespace {
 using mortise::str;
 using mortise::view;
 
+constexpr mortise::CharacterSet kVisibleAscii("!~", "");
+
 /// What the fields say about the message's framing and its connection.
 struct ControlFields {
   std::string_view host;
@@ -61,12 +63,9 @@ Verdict parse_fields(FieldBlock& block, Head& head, ControlFields& control) {
       case MT_TOKEN_CONNECTION:
         note_connection_options(view(field.value), control);
         break;
-      case MT_TOKEN_CONTENT_LENGTH: {
-        const bool repeated = head.length.declared();
-        if (!head.length.declare(view(field.value))) return &kBadLength;
-        if (repeated) continue;
+      case MT_TOKEN_CONTENT_LENGTH:
+        if (head.length.declared() || !head.length.declare(view(field.value))) return &kBadLength;
         break;
-      }
       default:
         break;
     }
@@ -104,10 +103,11 @@ bool skip_prefix_in_any_case(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-Verdict parse_absolute_url(std::string_view url, bool secure, mt_arena& arena, Target& target) {
-  const bool https = skip_prefix_in_any_case(url, "https://");
-  if (!https && !skip_prefix_in_any_case(url, "http://")) return &kBadTarget;
-  if (https && !secure) return &kHttpsOnPlaintext;
+/// The URL's scheme is dropped: only the link can say whether a request came securely.
+Verdict parse_absolute_url(std::string_view url, mt_arena& arena, Target& target) {
+  if (!skip_prefix_in_any_case(url, "http://") && !skip_prefix_in_any_case(url, "https://")) {
+    return &kBadTarget;
+  }
 
   target.authority = url.substr(0, url.find_first_of("/?"));
   target.path = url.substr(target.authority.size());
@@ -123,7 +123,8 @@ Verdict parse_absolute_url(std::string_view url, bool secure, mt_arena& arena, T
 }
 
 Verdict parse_target(std::string_view method, std::string_view text, const Settings& settings,
-                     bool secure, mt_arena& arena, Target& target) {
+                     mt_arena& arena, Target& target) {
+  if (!kVisibleAscii.spells(text)) return &kBadTarget;
   if (method == "CONNECT") {
     target.authority = text;
     return mortise::kAuthorityCharacters.spells(text) ? nullptr : &kBadTarget;
@@ -132,7 +133,7 @@ Verdict parse_target(std::string_view method, std::string_view text, const Setti
     target.path = text;
     return nullptr;
   }
-  if (const Verdict fault = parse_absolute_url(text, secure, arena, target)) return fault;
+  if (const Verdict fault = parse_absolute_url(text, arena, target)) return fault;
   return settings.allow_absolute_url ? nullptr : &kAbsoluteUrlRefused;
 }
 
@@ -165,7 +166,7 @@ Verdict parse_request(FieldBlock& block, const Settings& settings, const mt_link
 
   mt_arena& arena = block.arena();
   Target target;
-  Verdict fault = parse_target(head.method, target_text, settings, link.secure, arena, target);
+  Verdict fault = parse_target(head.method, target_text, settings, arena, target);
   if (fault) return fault;
 
   // Pseudo-headers go first, where look-ups find them soonest.

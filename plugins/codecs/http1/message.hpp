@@ -32,7 +32,6 @@ inline constexpr Fault kCodingNotAllowed{400, "http1.transfer_encoding_not_allow
 inline constexpr Fault kLengthNotAllowed{400, "http1.content_length_not_allowed"};
 inline constexpr Fault kUnexpectedUpgrade{400, "http1.unexpected_upgrade"};
 inline constexpr Fault kTooManyInterim{400, "http1.too_many_interim_responses"};
-inline constexpr Fault kHttpsOnPlaintext{403, "http1.https_url_on_plaintext_connection"};
 inline constexpr Fault kAbsoluteUrlRefused{404, "absolute_path_rejected"};
 inline constexpr Fault kLowVersion{426, "low_version"};
 inline constexpr Fault kHeadersTooLarge{431, "http1.headers_too_large"};

@@ -95,6 +95,10 @@ void Server::write_framing(const OutgoingHeaders& headers, HeadWriter& writer) c
     writer.field("content-length", headers.length_text);
   } else if (framing == Framing::kLength) {
     writer.field("content-length", "0");
+  } else if (current_.head_request && !current_.http_10 &&
+             mortise::response_has_body(headers.status, /*answers_head=*/false)) {
+    // What a GET would have been told.
+    writer.field("transfer-encoding", "chunked");
   }
 }
 

@@ -51,7 +51,7 @@ TEST_CASE("http1 server: a request is reported in the common form") {
   server.secure = true;
   const Message& got = server.read(
       "\r\nPUT /a?b HTTP/1.1\r\nHOST: h:1\r\nX-Pad: \t a\tb \r\nKeep-Alive: 5\r\nEmpty:\r\n"
-      "Content-Length: 2\r\nContent-Length: 2\r\nTE: gzip\r\n\r\nhi");
+      "Content-Length: 2\r\nTE: gzip\r\n\r\nhi");
   const Fields expected = {{":authority", "h:1"},   {":path", "/a?b"}, {":method", "PUT"},
                            {":scheme", "https"},    {"x-pad", "a\tb"}, {"empty", ""},
                            {"content-length", "2"}, {"te", "gzip"}};
@@ -63,8 +63,9 @@ TEST_CASE("http1 server: bad request lines and hosts") {
   for (const char* line :
        {"G@T / HTTP/1.1", "GET  / HTTP/1.1", "GET / HTTP/1.1 ", "GET / HTTP/1.2", "GET /",
         "GET /a b HTTP/1.1", "GET /a\tb HTTP/1.1", "GET /\x7f HTTP/1.1", "GET /#a HTTP/1.1",
-        "GET a/b HTTP/1.1", "GET * HTTP/1.1", "GET ftp://a/ HTTP/1.1", "GET http:/// HTTP/1.1",
-        "GET http://u@a/ HTTP/1.1", " GET / HTTP/1.1", "\rGET / HTTP/1.1", "CONNECT / HTTP/1.1"}) {
+        "GET /\xc3\xa9 HTTP/1.1", "GET a/b HTTP/1.1", "GET * HTTP/1.1", "GET ftp://a/ HTTP/1.1",
+        "GET http:/// HTTP/1.1", "GET http://u@a/ HTTP/1.1", " GET / HTTP/1.1", "\rGET / HTTP/1.1",
+        "CONNECT / HTTP/1.1"}) {
     CHECK(refusal(line + "\r\nHost: a\r\n\r\n"s) == 400);
   }
   for (const char* hosts : {"", "Host:\r\n", "Host: a b\r\n", "Host: a\r\nHost: a\r\n"}) {
@@ -72,7 +73,6 @@ TEST_CASE("http1 server: bad request lines and hosts") {
   }
   CHECK(refusal("GET / HTTP/1.1\nHost: a\n\n") == 400);
   CHECK(refusal("GET / HTTP/1.0\r\n\r\n") == 426);
-  CHECK(refusal("GET https://a/ HTTP/1.1\r\nHost: a\r\n\r\n") == 403);
 }
 
 TEST_CASE("http1 server: another protocol is refused at its first byte") {
@@ -84,9 +84,10 @@ TEST_CASE("http1 server: another protocol is refused at its first byte") {
 TEST_CASE("http1 server: bad fields and ambiguous framing") {
   for (const char* field :
        {"A b", ": b", "A : b", "A: b\r\n c", "A: b\rc", "A: b\nC: d", "A: \x01", "\xc3\xa9: b",
-        "A: a value that is long enough for a vector \x7f and more", "Content-Length:",
-        "Content-Length: +1", "Content-Length: -1", "Content-Length: 0x1", "Content-Length: 1, 1",
-        "Content-Length: 9223372036854775808", "Content-Length: 1\r\nContent-Length: 2",
+        "A: a value that is long enough for a vector \x7f and more",
+        "Content-Length:", "Content-Length: +1", "Content-Length: -1", "Content-Length: 0x1",
+        "Content-Length: 1, 1", "Content-Length: 9223372036854775808",
+        "Content-Length: 1\r\nContent-Length: 2", "Content-Length: 1\r\nContent-Length: 1",
         "Content-Length: 0\r\nTransfer-Encoding: chunked"}) {
     CHECK(refusal(kPost + field + "\r\n\r\n") == 400);
   }
@@ -132,6 +133,7 @@ TEST_CASE("http1 server: forms of target") {
   CHECK(Server().read("GET HTTP://real:1/p?q" + rest)[":authority"] == "real:1");
   CHECK(Server().read("GET http://real/p?q" + rest)[":path"] == "/p?q");
   CHECK(Server().read("GET http://real?q" + rest)[":path"] == "/?q");
+  CHECK(Server().read("GET https://real" + rest)[":scheme"] == "http");
   CHECK(Server().read("OPTIONS *" + rest)[":path"] == "*");
   CHECK(Server().read("CONNECT real:443" + rest)[":authority"] == "real:443");
   CHECK(refusal("GET http://real/" + rest, {{"allow_absolute_url", {false}}}) == 404);
@@ -170,6 +172,8 @@ TEST_CASE("http1 server: framing of responses") {
         "HTTP/1.1 299 Unknown\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n");
   CHECK(answer("HEAD", {response(200, sized), "hi"}) ==
         "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\n");
+  CHECK(answer("HEAD", {response(200), "hi"}) ==
+        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n");
   CHECK(answer("GET", {response(204, sized), "hi"}) == "HTTP/1.1 204 No Content\r\n\r\n");
   CHECK(answer("GET", {response(304, sized)}) ==
         "HTTP/1.1 304 Not Modified\r\ncontent-length: 2\r\n\r\n");
