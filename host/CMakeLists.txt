@@ -11,6 +11,7 @@ host_layer(io Mortise::sdk Threads::Threads Poco::Foundation PkgConfig::uring)
 host_layer(config mortise_io protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::re2
   PkgConfig::yaml)
 host_layer(stats mortise_config)
+host_layer(plugin mortise_stats OpenSSL::Crypto ${LTDL_LIBRARY} ${CMAKE_DL_LIBS})
 
 include(${PROJECT_SOURCE_DIR}/cmake/Schema.cmake)
 set_source_files_properties(config/schema.cpp PROPERTIES
