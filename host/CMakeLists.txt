@@ -12,6 +12,7 @@ host_layer(config mortise_io protobuf::libprotobuf nlohmann_json::nlohmann_json 
   PkgConfig::yaml)
 host_layer(stats mortise_config)
 host_layer(plugin mortise_stats OpenSSL::Crypto ${LTDL_LIBRARY} ${CMAKE_DL_LIBS})
+host_layer(net mortise_plugin OpenSSL::SSL)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Schema.cmake)
 set_source_files_properties(config/schema.cpp PROPERTIES

@@ -1,0 +1,98 @@
+#include "net/acceptor.hpp"
+
+#include <sys/resource.h>
+
+#include <atomic>
+
+#include "io/log.hpp"
+
+namespace mortise::net {
+namespace {
+
+constexpr int kAcceptsPerTurn = 64;
+constexpr io::Millis kPauseWhenExhausted = 100;
+
+/// A quarter of the process's descriptors are kept for upstreams, admin and files.
+uint64_t connection_limit() {
+  static const uint64_t limit = [] {
+    rlimit descriptors{};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return descriptors.rlim_cur / 4 * 3;
+  }();
+  return limit;
+}
+
+std::atomic<uint64_t> open_connections = 0;
+
+/// Counts a connection for as long as it is open.
+class Admission final : public Connection::Attachment {
+ public:
+  explicit Admission(stats::Group stats) : stats_(stats), active_(stats[downstream_cx_active]) {
+    open_connections.fetch_add(1, std::memory_order_relaxed);
+    stats_[downstream_cx_total].add();
+  }
+  ~Admission() override {
+    open_connections.fetch_sub(1, std::memory_order_relaxed);
+    stats_[downstream_cx_destroy].add();
+  }
+
+ private:
+  stats::Group stats_;
+  stats::Presence active_;
+};
+
+}  // namespace
+
+Acceptor::~Acceptor() {
+  while (const Arrival* arrival = arrivals_.pop_front()) delete arrival;
+}
+
+void Acceptor::set_filters(std::shared_ptr<const ListenerFilters> filters) {
+  filters_ = plugin::pin(&plugin::PinCount::connections, std::move(filters));
+}
+
+void Acceptor::start(io::Descriptor socket) {
+  socket_ = std::move(socket);
+  address_ = Address::of_socket(socket_.get());
+  watch();
+}
+
+void Acceptor::watch() {
+  watch_ = io::Loop::current().backend().watch(socket_.get(), io::Readiness::readable,
+                                               io::Callback::to<&Acceptor::accept_some>(this));
+}
+
+void Acceptor::accept_some() {
+  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+    RawAddress peer;
+    io::Descriptor socket(
+        accept4(socket_.get(), peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (socket) {
+      admit(std::move(socket), peer);
+    } else if (errno == EAGAIN) {
+      return;
+    } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+      // The socket stays readable, so trying again at once would only spin.
+      io::log(MT_LOG_WARNING, "listener", "cannot accept on ", address_.text(), ": ",
+              io::error_text(errno));
+      watch_.reset();
+      return retry_timer_.start(kPauseWhenExhausted);
+    }
+  }
+}
+
+void Acceptor::admit(io::Descriptor socket, const RawAddress& peer) {
+  if (open_connections.load(std::memory_order_relaxed) >= connection_limit()) {
+    return config_->stats[downstream_global_cx_overflow].add();
+  }
+  auto info = io::make_local<ConnectionInfo>();
+  info->peer = Address(peer);
+  const auto& bound = address_.ip();
+  info->local = bound && bound->is_any() ? Address::of_socket(socket.get()) : address_;
+
+  auto* arrival = new Arrival(std::move(socket), std::move(info), *config_, filters_);
+  arrivals_.push_back(*arrival);
+  arrival->start(std::make_unique<Admission>(config_->stats));
+}
+
+}  // namespace mortise::net

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "net/peer_verifier.hpp"
+
+namespace mortise::net {
+
+/// A DownstreamTlsContext or an UpstreamTlsContext. It is immutable, and all workers share it.
+class TlsContext {
+ public:
+  /// From an envoy.config.core.v3.TransportSocket. Null if that is absent or asks for plain text.
+  static std::shared_ptr<const TlsContext> read(const config::Node& transport_socket, TlsRole role);
+
+  TlsContext(const config::Node& context, TlsRole role);
+
+  SSL_CTX* native() const { return native_.get(); }
+  const PeerVerifier& verifier() const { return verifier_; }
+  const std::string& sni() const { return sni_; }
+
+  /// The configured protocols in ALPN's wire form, or nothing.
+  const std::string& alpn() const { return alpn_; }
+
+ private:
+  void read_parameters(const config::Node& parameters);
+  void set_up_server(const config::Node& context);
+  void set_up_verification(int mode);
+  void use_identities_for(SSL* connection) const;
+
+  Owned<SSL_CTX, SSL_CTX_free> native_;
+  PeerVerifier verifier_;
+  std::vector<Identity> identities_;
+  std::string sni_;
+  std::string alpn_;
+};
+
+/// One protocol's name in ALPN's wire form.
+std::string alpn_entry(std::string_view protocol);
+
+}  // namespace mortise::net
