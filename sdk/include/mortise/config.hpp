@@ -48,6 +48,11 @@ class Config {
 
   std::string json() const { return std::string(view(services.config->json(node_))); }
 
+  /// Accepts all that is under this node. It is for data, and for fields that have no effect here.
+  void ignore() const {
+    if (node_) services.config->json(node_);
+  }
+
   /// Refuses the config with a message that the host puts after this node's file, line and path.
   [[noreturn]] void reject(const std::string& message) const {
     services.config->reject(node_, str(message));
