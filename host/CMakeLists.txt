@@ -5,6 +5,10 @@ function(host_layer name)
   add_library(mortise_${name} STATIC ${sources})
   target_include_directories(mortise_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(mortise_${name} PUBLIC ${ARGN})
+  # The test harness links the same code into a shared library.
+  set_target_properties(mortise_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  target_compile_options(mortise_${name} PRIVATE -ftls-model=initial-exec)
 endfunction()
 
 host_layer(io Mortise::sdk Threads::Threads Poco::Foundation PkgConfig::uring)
@@ -12,7 +16,16 @@ host_layer(config mortise_io protobuf::libprotobuf nlohmann_json::nlohmann_json 
   PkgConfig::yaml)
 host_layer(stats mortise_config)
 host_layer(plugin mortise_stats OpenSSL::Crypto ${LTDL_LIBRARY} ${CMAKE_DL_LIBS})
-host_layer(net mortise_plugin OpenSSL::SSL)
+host_layer(net mortise_plugin OpenSSL::SSL Poco::Net)
+host_layer(upstream mortise_net)
+host_layer(http mortise_upstream)
+host_layer(admin mortise_http)
+host_layer(server mortise_admin)
+
+add_executable(mortise main.cpp)
+target_link_libraries(mortise PRIVATE mortise_server CLI11::CLI11)
+target_compile_definitions(mortise PRIVATE MORTISE_VERSION="${PROJECT_VERSION}")
+install(TARGETS mortise)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Schema.cmake)
 set_source_files_properties(config/schema.cpp PROPERTIES

@@ -30,6 +30,15 @@ void* Arena::add_block(mt_arena* arena, size_t size) {
   return block->begin();
 }
 
+std::string_view Arena::join(std::initializer_list<std::string_view> pieces) {
+  size_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
+  char* const text = static_cast<char*>(allocate(size));
+  char* cursor = text;
+  for (const std::string_view piece : pieces) cursor += piece.copy(cursor, piece.size());
+  return {text, size};
+}
+
 void Arena::destroy() {
   while (Cleanup* cleanup = cleanups_) {
     cleanups_ = cleanup->next;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <new>
 #include <span>
@@ -26,6 +27,7 @@ class Arena : public mt_arena {
 
   void* allocate(size_t size) { return mt_arena_alloc(this, size); }
   std::string_view copy(std::string_view text) { return view(mt_arena_copy(this, str(text))); }
+  std::string_view join(std::initializer_list<std::string_view> pieces);
 
   /// An object that is destroyed with the arena.
   template <typename T, typename... Arguments>

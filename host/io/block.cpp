@@ -6,9 +6,8 @@
 namespace mortise::io {
 namespace {
 
-// The third holds a TLS record or an HTTP/2 frame.
-constexpr std::array<size_t, 4> kCapacities{size_t{2} * 1024, size_t{8} * 1024, size_t{20} * 1024,
-                                            kLargeBlock};
+constexpr std::array<size_t, 5> kCapacities{size_t{2} * 1024, size_t{8} * 1024, kRecordBlock,
+                                            kLargeBlock, kBulkBlock};
 
 #if defined(__SANITIZE_ADDRESS__)
 constexpr size_t kSpareBytes = 0;  // Reuse would hide a use after free.

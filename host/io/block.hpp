@@ -18,8 +18,12 @@ struct alignas(MT_ARENA_ALIGNMENT) mt_block {
 
 namespace mortise::io {
 
-/// The largest block that is recycled, and the size of a read from a socket.
+/// Holds a TLS record or an HTTP/2 frame.
+constexpr size_t kRecordBlock = size_t{20} * 1024;
+/// The largest block that a buffer takes for bytes that are appended to it.
 constexpr size_t kLargeBlock = size_t{64} * 1024;
+/// The largest block that is recycled, and the size of a read from a socket that has much to give.
+constexpr size_t kBulkBlock = size_t{256} * 1024;
 
 /// A block of at least this capacity, with one reference.
 mt_block* allocate_block(size_t capacity);

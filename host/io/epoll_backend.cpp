@@ -48,7 +48,7 @@ class EpollBackend final : public Backend {
   /// A block that no buffer shares.
   mt_block* read_block() {
     if (read_block_->references > 1)
-      release(std::exchange(read_block_, allocate_block(kLargeBlock)));
+      release(std::exchange(read_block_, allocate_block(kBulkBlock)));
     return read_block_;
   }
 
@@ -58,7 +58,7 @@ class EpollBackend final : public Backend {
   size_t event_count_ = 0;
   List<EpollSocket> unread_;
   std::vector<std::unique_ptr<Registration>> closed_;
-  mt_block* read_block_ = allocate_block(kLargeBlock);
+  mt_block* read_block_ = allocate_block(kBulkBlock);
 };
 
 /// Edge-triggered, so that pausing and resuming make no system call.
@@ -120,7 +120,7 @@ class EpollSocket final : public Socket, public Subscriber, public Linked<EpollS
   }
 
  private:
-  static constexpr int kReadsPerTurn = 8;
+  static constexpr int kReadsPerTurn = 4;
 
   void end(int error) {
     ended_ = true;

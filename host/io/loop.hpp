@@ -44,6 +44,9 @@ class Loop {
   void run();
   void stop() { stopping_ = true; }
 
+  /// Runs the tasks that `Task::schedule` has queued, and those that they queue.
+  void run_ready();
+
   /// Runs the tasks and posted work that are waiting, and what they add, without doing any I/O.
   void finish_pending();
 
@@ -57,7 +60,6 @@ class Loop {
   friend class Task;
   friend class Timer;
 
-  void run_ready();
   void run_all_tasks();
   bool run_posted();
 

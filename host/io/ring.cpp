@@ -35,7 +35,7 @@ Ring::Ring() {
     throw std::system_error(-result, std::generic_category(), "io_uring_register");
   }
   for (unsigned id = 0; id < kBlocks; ++id) {
-    blocks_[id] = allocate_block(kLargeBlock);
+    blocks_[id] = allocate_block(kRecordBlock);
     provide(id);
   }
 }
@@ -68,7 +68,7 @@ void Ring::provide(uint16_t id) {
   mt_block*& block = blocks_[id];
   if (block->references > 1) {
     release(block);
-    block = allocate_block(kLargeBlock);
+    block = allocate_block(kRecordBlock);
   }
   // Not io_uring_buf_ring_add: some kernel headers misplace `bufs` when compiled as C++.
   io_uring_buf& entry = reinterpret_cast<io_uring_buf*>(provided_)[provided_->tail % kBlocks];

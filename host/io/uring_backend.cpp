@@ -77,6 +77,10 @@ class UringBackend final : public Backend {
 
 // An operation stays `in_flight` while its completion is being handled, so that an object whose
 // handler closes it is freed only afterwards.
+//
+// A socket usually has one multishot receive. That takes all that the kernel holds before a pause
+// can stop it, so a socket that keeps filling blocks changes to single receives until it calms
+// down.
 class UringSocket final : public Socket {
  public:
   UringSocket(UringBackend& backend, Descriptor socket, Handler& handler)
@@ -106,6 +110,8 @@ class UringSocket final : public Socket {
   }
 
  private:
+  static constexpr uint64_t kFullReadsBeforeBulk = 4;
+
   template <auto Method>
   struct Step final : Operation {
     explicit Step(UringSocket& socket) : socket(socket) {}
@@ -116,19 +122,41 @@ class UringSocket final : public Socket {
   void start_receive() {
     if (!receiving_ || receive_.in_flight || ended_) return;
     io_uring_sqe* submission = backend_.ring.next_submission();
-    io_uring_prep_recv_multishot(submission, descriptor(), nullptr, 0, 0);
-    submission->flags |= IOSQE_BUFFER_SELECT;
-    submission->buf_group = Ring::kBufferGroup;
+    if (more_waiting_ && in_bulk()) {
+      bulk_block_ = allocate_block(kBulkBlock);
+      io_uring_prep_recv(submission, descriptor(), bulk_block_->begin(), kBulkBlock, 0);
+    } else {
+      // The kernel picks the block when bytes arrive, so an idle socket holds none.
+      io_uring_prep_recv(submission, descriptor(), nullptr, 0, 0);
+      if (!in_bulk()) submission->ioprio |= IORING_RECV_MULTISHOT;
+      submission->flags |= IOSQE_BUFFER_SELECT;
+      submission->buf_group = Ring::kBufferGroup;
+    }
     backend_.start(submission, receive_);
   }
 
+  bool in_bulk() const { return full_reads_ >= kFullReadsBeforeBulk; }
+
+  void deliver(mt_block* block, int result, uint32_t flags) {
+    if (!handler_ || result <= 0) return;
+    const auto size = static_cast<size_t>(result);
+    if (size >= kRecordBlock) {
+      const bool is_multishot = (flags & IORING_CQE_F_MORE) != 0;
+      if (++full_reads_ == kFullReadsBeforeBulk && is_multishot) backend_.cancel(receive_);
+    } else if (!in_bulk() || !more_waiting_) {
+      full_reads_ = 0;
+    }
+    more_waiting_ = (flags & IORING_CQE_F_SOCK_NONEMPTY) != 0;
+    handler_->on_receive({block->begin(), size, block});
+  }
+
   void on_received(int result, uint32_t flags) {
-    if ((flags & IORING_CQE_F_BUFFER) != 0) {
+    if (mt_block* own = std::exchange(bulk_block_, nullptr)) {
+      deliver(own, result, flags);
+      release(own);
+    } else if ((flags & IORING_CQE_F_BUFFER) != 0) {
       const auto id = static_cast<uint16_t>(flags >> IORING_CQE_BUFFER_SHIFT);
-      mt_block* block = backend_.ring.block(id);
-      if (handler_ && result > 0) {
-        handler_->on_receive({block->begin(), static_cast<size_t>(result), block});
-      }
+      deliver(backend_.ring.block(id), result, flags);
       backend_.ring.provide(id);
     }
     if ((flags & IORING_CQE_F_MORE) != 0) return;
@@ -165,6 +193,10 @@ class UringSocket final : public Socket {
   Step<&UringSocket::on_received> receive_{*this};
   Step<&UringSocket::on_sent> send_{*this};
   mt_block* gather_ = nullptr;  ///< Holds the Gather of a send in flight.
+  mt_block* bulk_block_ =
+      nullptr;               ///< What a single receive in flight fills, unless the kernel picks.
+  uint64_t full_reads_ = 0;  ///< In a row.
+  bool more_waiting_ = false;
   bool receiving_ = false;
   bool ended_ = false;
 };

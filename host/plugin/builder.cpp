@@ -12,7 +12,7 @@ InstancePtr Builder::extension(std::string_view interface, const config::Node& m
   const config::Node name = message["name"];
   const config::Node any = message["typed_config"];
   if (!any.type().empty()) return typed(interface, any, stat_prefix);
-  if (!catalog_.by_name(interface, name.string())) name.fail(not_found(interface, name.string()));
+  expect_factory(interface, name.string(), name);
   return named(interface, name.string(), any, stat_prefix);
 }
 
@@ -25,9 +25,13 @@ InstancePtr Builder::typed(std::string_view interface, const config::Node& any,
 
 InstancePtr Builder::named(std::string_view interface, std::string_view name,
                            const config::Node& config, std::string_view stat_prefix) {
-  const FactoryRef factory = catalog_.by_name(interface, name);
-  if (!factory) config.fail(not_found(interface, name));
-  return instantiate(factory, config, stat_prefix);
+  expect_factory(interface, name, config);
+  return instantiate(catalog_.by_name(interface, name), config, stat_prefix);
+}
+
+void Builder::expect_factory(std::string_view interface, std::string_view name,
+                             const config::Node& place) const {
+  if (!catalog_.by_name(interface, name)) place.fail(not_found(interface, name));
 }
 
 void Builder::require(bool is_complete, const Instance& instance, const config::Node& place) {

@@ -32,6 +32,14 @@ class Builder {
   InstancePtr named(std::string_view interface, std::string_view name, const config::Node& config,
                     std::string_view stat_prefix = {});
 
+  bool has_type(std::string_view interface, std::string_view type) const {
+    return static_cast<bool>(catalog_.by_type(interface, type));
+  }
+
+  /// Throws config::Error at `place` unless a factory has this name.
+  void expect_factory(std::string_view interface, std::string_view name,
+                      const config::Node& place) const;
+
   /// Refuses an instance whose vtable lacks a function that the interface requires.
   static void require(bool is_complete, const Instance& instance, const config::Node& place);
 

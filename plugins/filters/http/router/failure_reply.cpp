@@ -37,10 +37,10 @@ FailureReply describe(mt_failure failure, std::string_view cause) {
   FailureReply reply{
       .status = failure == MT_FAILURE_PROTOCOL_ERROR ? 502U : 503U,
       .body = "upstream connect error or disconnect/reset before headers. reset reason: " + reason,
-      .details = "upstream_reset_before_response_started{" + reason + "}"};
-  if (failure == MT_FAILURE_CONNECT && !cause.empty()) {
-    reply.body.append(", transport failure reason: ").append(cause);
-  }
+      .details = "upstream_reset_before_response_started{" + reason};
+  // The cause is for the log alone: it can name backends and their certificates.
+  if (!cause.empty()) reply.details.append("|").append(cause);
+  reply.details += '}';
   std::ranges::replace(reply.details, ' ', '_');
   return reply;
 }

@@ -1,0 +1,19 @@
+// The admin interface's pages, by topic. Call these on the main thread.
+#pragma once
+
+#include "admin/page.hpp"
+
+namespace mortise::plugin {
+class Reloader;
+}
+namespace mortise::upstream {
+class ClusterManager;
+}
+
+namespace mortise::admin {
+
+void add_stats_pages(Pages& pages);
+void add_cluster_pages(Pages& pages, const upstream::ClusterManager& clusters);
+void add_plugin_pages(Pages& pages, plugin::Reloader& reloader);
+
+}  // namespace mortise::admin

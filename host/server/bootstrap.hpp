@@ -1,0 +1,12 @@
+#pragma once
+
+#include "config/value.hpp"
+#include "server/options.hpp"
+
+namespace mortise::server {
+
+/// The envoy.config.bootstrap.v3.Bootstrap that the options give, checked against the schema.
+/// Throws config::Error.
+std::unique_ptr<config::Value> read_bootstrap(const Options& options);
+
+}  // namespace mortise::server

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "admin/access.hpp"
+#include "admin/page.hpp"
+#include "net/listener.hpp"
+#include "plugin/reloader.hpp"
+#include "plugin/watcher.hpp"
+#include "server/options.hpp"
+#include "upstream/cluster_manager.hpp"
+
+namespace mortise::admin {
+class HttpServer;
+}
+
+namespace mortise::server {
+
+/// The whole proxy. The thread that makes it is its main thread.
+class Server {
+ public:
+  /// Loads the plugins and builds the config. It opens no socket and resolves no name, so this is
+  /// all that `--mode validate` does. Throws std::runtime_error with a one-line message.
+  explicit Server(const Options& options);
+  ~Server();
+
+  /// Takes the addresses and starts discovery. Throws config::Error.
+  void start();
+  /// Serves until `stop`.
+  void run();
+  /// Any thread may call it.
+  void stop();
+
+  /// For threads other than the main one, while `run` is running.
+  plugin::Reloader& reloader() { return reloader_; }
+
+ private:
+  void read_config(const config::Node& bootstrap);
+  std::unique_ptr<net::NetworkFilter> make_network_filter(const config::Node& filter);
+  admin::Pages admin_pages();
+
+  Options options_;
+  std::unique_ptr<config::Value> bootstrap_;
+  admin::Access admin_access_;
+  io::Loop loop_{io::BackendKind::epoll};
+  std::unique_ptr<io::Workers> workers_;
+  plugin::Registry registry_{*workers_};
+  plugin::Reloader reloader_;
+  upstream::ClusterManager clusters_;
+  std::vector<std::unique_ptr<net::Listener>> listeners_;
+  std::optional<net::ListenAddress> admin_address_;
+  std::unique_ptr<admin::HttpServer> admin_;
+  std::optional<plugin::Watcher> watcher_;
+};
+
+}  // namespace mortise::server
