@@ -1,5 +1,7 @@
 #include "net/tls_context.hpp"
 
+#include <openssl/err.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -134,6 +136,8 @@ void TlsContext::set_up_server(const config::Node& context) {
   if (identities_.size() > 1) {
     auto choose = [](SSL* connection, void* self) {
       static_cast<const TlsContext*>(self)->use_identities_for(connection);
+      // Offering a second key of one kind leaves an error, which would fail the next read.
+      ERR_clear_error();
       return 1;
     };
     SSL_CTX_set_cert_cb(native(), choose, this);
