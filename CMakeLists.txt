@@ -9,6 +9,8 @@ include(cmake/Dependencies.cmake)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+add_custom_target(proxy) # The program and its plugins, without the tests.
+
 add_subdirectory(sdk)
 add_subdirectory(host)
 add_subdirectory(plugins)

@@ -1,5 +1,4 @@
-# One library for each folder. Each may use only those above it, which tests/unit/layers_test.cpp
-# checks.
+# One library for each folder. Each may use only those above it, which a unit test checks.
 function(host_layer name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(mortise_${name} STATIC ${sources})
@@ -26,6 +25,7 @@ add_executable(mortise main.cpp)
 target_link_libraries(mortise PRIVATE mortise_server CLI11::CLI11)
 target_compile_definitions(mortise PRIVATE MORTISE_VERSION="${PROJECT_VERSION}")
 install(TARGETS mortise)
+add_dependencies(proxy mortise)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Schema.cmake)
 set_source_files_properties(config/schema.cpp PROPERTIES

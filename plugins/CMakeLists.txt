@@ -7,6 +7,7 @@ function(shipped_plugin name folder)
   set_target_properties(${name} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/mortise/plugins)
   install(TARGETS ${name} LIBRARY DESTINATION lib/mortise/plugins)
+  add_dependencies(proxy ${name})
 endfunction()
 
 shipped_plugin(header_mutation filters/http/header_mutation)

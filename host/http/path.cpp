@@ -24,6 +24,12 @@ std::optional<uint8_t> escaped_byte(std::string_view text) {
   return byte;
 }
 
+/// Whether `text` starts with a stray percent sign whose digits decoding could supply.
+bool could_become_escape(std::string_view text) {
+  return text.starts_with("%%") || (text.size() > 2 && text[0] == '%' && text[2] == '%' &&
+                                    std::isxdigit(static_cast<unsigned char>(text[1])) != 0);
+}
+
 bool is_unreserved(uint8_t c) {
   return (c < 0x80 && std::isalnum(c) != 0) || c == '-' || c == '.' || c == '_' || c == '~';
 }
@@ -68,7 +74,7 @@ std::optional<std::string_view> normalize_path(std::string_view target, io::Aren
     if (byte && is_unreserved(*byte)) {
       result.add(static_cast<char>(*byte));
       rest.remove_prefix(2);
-    } else if (rest[0] == '%' && !byte && rest.substr(1, 2).find('%') != std::string_view::npos) {
+    } else if (!byte && could_become_escape(rest)) {
       result.add("%25");  // Or "%%32e" would leave as "%2e", for the backend to decode again.
     } else if (rest[0] != '/' && rest[0] != '\\') {
       result.add(rest[0]);

@@ -56,12 +56,12 @@ io_uring_sqe* Ring::next_submission() {
   return submission;
 }
 
-void Ring::submit_and_wait(std::optional<Millis> timeout) {
-  const auto limit = static_cast<int64_t>(timeout.value_or(0));
-  __kernel_timespec time{.tv_sec = limit / 1000, .tv_nsec = limit % 1000 * 1'000'000};
+void Ring::submit_and_wait(unsigned completions, std::optional<std::chrono::microseconds> timeout) {
+  const int64_t limit = timeout ? timeout->count() : 0;
+  __kernel_timespec time{.tv_sec = limit / 1'000'000, .tv_nsec = limit % 1'000'000 * 1000};
   io_uring_cqe* first = nullptr;
   // A timeout or a signal just ends the wait.
-  io_uring_submit_and_wait_timeout(&ring_, &first, 1, timeout ? &time : nullptr, nullptr);
+  io_uring_submit_and_wait_timeout(&ring_, &first, completions, timeout ? &time : nullptr, nullptr);
 }
 
 void Ring::provide(uint16_t id) {

@@ -3,6 +3,7 @@
 #include <liburing.h>
 
 #include <array>
+#include <chrono>
 #include <optional>
 
 #include "io/block.hpp"
@@ -24,7 +25,8 @@ class Ring {
   /// The next submission. It goes to the kernel with the next `submit_and_wait`, or sooner.
   io_uring_sqe* next_submission();
 
-  void submit_and_wait(std::optional<Millis> timeout);
+  /// Returns when this many completions are waiting, or after the timeout.
+  void submit_and_wait(unsigned completions, std::optional<std::chrono::microseconds> timeout);
 
   /// Passes each completion that has arrived to `handle`.
   template <typename Handle>

@@ -1,6 +1,7 @@
 #include <poll.h>
 
 #include "io/backend.hpp"
+#include "io/crowd_meter.hpp"
 #include "io/gather.hpp"
 #include "io/ring.hpp"
 
@@ -22,7 +23,7 @@ class UringBackend final : public Backend {
   ~UringBackend() override {
     // The kernel must have finished with the closed objects' memory.
     do {
-      ring.submit_and_wait(in_flight_ == 0 ? 0 : 10);
+      wait(in_flight_ == 0 ? 0 : 10);
       dispatch(Callback::to<&UringBackend::nothing>(this));
     } while (in_flight_ != 0);
   }
@@ -30,7 +31,16 @@ class UringBackend final : public Backend {
   SocketPtr adopt(Descriptor socket, Socket::Handler& handler) override;
   Watch watch(int descriptor, Readiness readiness, Callback on_ready) override;
 
-  void wait(std::optional<Millis> timeout) override { ring.submit_and_wait(timeout); }
+  // Going to sleep and being woken costs about as much as a small request. So under a crowd the
+  // loop
+  // sleeps until several messages have come, or for a moment at most, rather than wake for each.
+  void wait(std::optional<Millis> timeout) override {
+    const unsigned sends = std::exchange(queued_sends, 0);  // Nearly all complete at once.
+    if (timeout != 0 && crowd.is_crowded())
+      return ring.submit_and_wait(sends + kBatch, kLongestBatchWait);
+    ring.submit_and_wait(
+        1, timeout ? std::optional(std::chrono::milliseconds(*timeout)) : std::nullopt);
+  }
 
   void dispatch(Callback after_each) override {
     ring.for_each_completion([&](uint64_t tag, int result, uint32_t flags) {
@@ -64,8 +74,12 @@ class UringBackend final : public Backend {
   }
 
   Ring ring;
+  CrowdMeter crowd;
+  unsigned queued_sends = 0;
 
  private:
+  static constexpr unsigned kBatch = 16;
+  static constexpr std::chrono::microseconds kLongestBatchWait{200};
   static void ignore_result(io_uring_sqe* submission) {
     io_uring_sqe_set_data(submission, nullptr);
     submission->flags |= IOSQE_CQE_SKIP_SUCCESS;
@@ -107,6 +121,7 @@ class UringSocket final : public Socket {
       io_uring_prep_sendmsg(submission, descriptor(), gather->message(), MSG_NOSIGNAL);
     }
     backend_.start(submission, send_);
+    ++backend_.queued_sends;
   }
 
  private:
@@ -139,6 +154,7 @@ class UringSocket final : public Socket {
 
   void deliver(mt_block* block, int result, uint32_t flags) {
     if (!handler_ || result <= 0) return;
+    backend_.crowd.count(crowd_mark_);
     const auto size = static_cast<size_t>(result);
     if (size >= kRecordBlock) {
       const bool is_multishot = (flags & IORING_CQE_F_MORE) != 0;
@@ -196,6 +212,7 @@ class UringSocket final : public Socket {
   mt_block* bulk_block_ =
       nullptr;               ///< What a single receive in flight fills, unless the kernel picks.
   uint64_t full_reads_ = 0;  ///< In a row.
+  CrowdMeter::Mark crowd_mark_ = 0;
   bool more_waiting_ = false;
   bool receiving_ = false;
   bool ended_ = false;

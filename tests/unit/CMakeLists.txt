@@ -16,3 +16,4 @@ function(unit_tests name folder)
 endfunction()
 
 unit_tests(codec_tests codecs mortise_io)
+unit_tests(host_tests host mortise_server)
