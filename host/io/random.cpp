@@ -1,5 +1,6 @@
 #include "io/random.hpp"
 
+#include <memory>
 #include <random>
 
 namespace mortise::io {
@@ -14,8 +15,9 @@ std::mt19937_64 seeded_generator() {
 }  // namespace
 
 uint64_t random_bits() {
-  thread_local std::mt19937_64 generator = seeded_generator();
-  return generator();
+  // On the heap: dlopen finds room for only about 1.5 KB of the test harness's thread-locals.
+  thread_local const auto generator = std::make_unique<std::mt19937_64>(seeded_generator());
+  return (*generator)();
 }
 
 }  // namespace mortise::io
