@@ -14,9 +14,12 @@ add_custom_target(proxy) # The program and its plugins, without the tests.
 add_subdirectory(sdk)
 add_subdirectory(host)
 add_subdirectory(plugins)
+add_subdirectory(harness)
 
 if(MORTISE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/sdk)
+  add_subdirectory(examples/plugins)
   add_subdirectory(bench)
 endif()

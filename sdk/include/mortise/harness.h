@@ -16,6 +16,7 @@
 extern "C" {
 #endif
 #pragma GCC visibility push(default)
+/* This is C. NOLINTBEGIN(modernize-*) */
 
 typedef struct mt_harness mt_harness;
 
@@ -29,7 +30,7 @@ typedef struct mt_field {
  * it has a body, or a 200.
  *
  * The headers, each piece of the body and the trailers reach the proxy one by one. A message that
- * the harness returns has its whole body in exactly one piece. */
+ * the harness returns has no null list, and has its whole body in exactly one piece. */
 typedef struct mt_message {
   const mt_field* headers;
   const mt_str* body;
@@ -89,6 +90,7 @@ static inline const char* mt_field_value(const mt_field* fields, const char* nam
   return NULL;
 }
 
+/* NOLINTEND(modernize-*) */
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

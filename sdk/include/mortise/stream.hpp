@@ -129,7 +129,8 @@ class Stream {
     Function* kept = keep(std::move(on_done));
     const mt_failure failure = services.http_call->call(filter_, &request, done, kept);
     if (failure == MT_FAILURE_NONE) return;
-    (*kept)(mt_call_result{sizeof(mt_call_result), failure, 0, nullptr, {}});
+    const mt_call_result result{sizeof(mt_call_result), failure, 0, nullptr, {}};
+    (*kept)(result);
   }
 
   Ticket make_ticket() const {
