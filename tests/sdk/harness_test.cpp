@@ -36,7 +36,9 @@ TEST_CASE("a filter sees the pieces as they were given") {
 }
 
 TEST_CASE("bodies may be larger than any window") {
-  Harness harness(probe_options());
+  Harness::Options options = probe_options();
+  options.timeout = std::chrono::minutes(1);  // It takes seconds under a sanitizer.
+  Harness harness(options);
   const std::string body(size_t{20} << 20, 'x');
   harness.answer("backend", {.body = {body, "!"}});
 

@@ -56,7 +56,8 @@ fn check_in_c(conditions: &[String]) -> Result<(), String> {
     }
     drop(source);
     let output = compiler.wait_with_output().unwrap();
-    output.status.success().then_some(()).ok_or(String::from_utf8_lossy(&output.stderr).into())
+    let complaints = String::from_utf8_lossy(&output.stderr).into();
+    output.status.success().then_some(()).ok_or(complaints)
 }
 
 #[test]
