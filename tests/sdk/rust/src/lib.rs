@@ -40,7 +40,9 @@ impl Probe {
         let call = Call { cluster: "side", body: b"question", ..Call::default() };
         let started = stream.call(call, |probe, stream, result| match result {
             Ok(response) => probe.go_on(stream, "call", response.body),
-            Err(failure) => drop(stream.reply(502, format!("{failure:?}"))),
+            Err(failure) => {
+                stream.reply(502, format!("{failure:?}"));
+            }
         });
         started.map_or_else(|failure| stream.reply(503, format!("{failure:?}")), |()| Verdict::Hold)
     }
@@ -84,7 +86,8 @@ impl Filter for Probe {
 
     fn on_response_headers(&mut self, stream: &Stream<Self>, headers: Headers, _: bool) -> Verdict {
         self.panic_at("response");
-        headers.set("x-label", &stream.route_settings().unwrap_or(stream.settings()).text);
+        let label = stream.route_settings().unwrap_or_else(|| stream.settings());
+        headers.set("x-label", &label.text);
         headers.set("x-client", stream.metadata("probe", "client").unwrap_or_default().as_bytes());
         headers.set("x-generation", mortise::generation().to_string());
         Verdict::Continue
