@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -149,6 +150,9 @@ std::vector<TrialResult> try_plugins(const std::string& program,
 }
 
 int serve_trials(size_t file_count) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // A plugin that hangs must not outlive a proxy that is killed.
+  // A sanitizer's handlers would turn a crash into an exit status, and hide which signal it was.
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE}) std::signal(signal, SIG_DFL);
   io::set_log_level("off");  // The real load will say it all again.
   for (size_t i = 0; i < file_count; ++i) {
     const nlohmann::json result = try_here(staged_name(kFirstFileDescriptor + static_cast<int>(i)));
