@@ -74,6 +74,9 @@ void Registry::apply(const ChangeSet& changes) {
     }
   }
 
+  for (const auto& [name, leaving] : catalog_.plugins()) {
+    if (next.plugin(name) != leaving) histories_[name].previous = leaving->file();
+  }
   for (const auto& [name, file] : changes.loads) remember(next.plugin(name));
   catalog_ = std::move(next);
   for (Prepared& entry : prepared) {
@@ -89,9 +92,6 @@ void Registry::remember(const GenerationPtr& generation) {
   });
   history.generations.push_back(generation->record());
   history.last_number = generation->record()->number;
-  if (const GenerationPtr replaced = catalog_.plugin(generation->name())) {
-    history.previous = replaced->file();
-  }
 }
 
 const PluginFile* Registry::previous_file(const std::string& name) const {

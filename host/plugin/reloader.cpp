@@ -67,7 +67,10 @@ void Reloader::load_all() {
   Scan scan = scanner_.scan();
   refuse_faults(scan, "", "");
   ChangeSet changes;
-  for (auto& [name, found] : scan.plugins) changes.loads[name] = std::move(found.file);
+  for (auto& [name, found] : scan.plugins) {
+    seen_[name] = found.file.hash;
+    changes.loads[name] = std::move(found.file);
+  }
   registry_.apply(changes);
 }
 
@@ -89,9 +92,12 @@ ReloadReport Reloader::reload(const ReloadRequest& request) {
 
   ChangeSet changes;
   ReloadReport report;
+  auto seen = seen_;
   for (const auto& [name, plugin] : before) {
     if (!request.name.empty() && name != request.name) continue;
+    seen.erase(name);
     if (const auto found = scan.plugins.find(name); found != scan.plugins.end()) {
+      seen[name] = found->second.file.hash;
       plan_load(name, found->second, plugin, request, changes, report);
     } else if (plugin.in_use) {
       report.unchanged.push_back(name);
@@ -102,17 +108,17 @@ ReloadReport Reloader::reload(const ReloadRequest& request) {
           {name, "removed", plugin.active->number, plugin.active->declaration.version});
     }
   }
-  return commit(changes, before, std::move(report));
+  report = commit(changes, before, std::move(report));
+  seen_ = std::move(seen);
+  return report;
 }
 
 void Reloader::plan_load(const std::string& name, Scan::Found& found, const PluginStatus& plugin,
                          const ReloadRequest& request, ChangeSet& changes,
                          ReloadReport& report) const {
   if (plugin.active && !request.force) {
-    const auto rolled_back = rolled_back_from_.find(name);
-    const bool is_unwanted = request.automatic && rolled_back != rolled_back_from_.end() &&
-                             rolled_back->second == found.file.hash;
-    if (found.file.hash == plugin.active->hash || is_unwanted) {
+    const bool is_as_seen = seen_.contains(name) && seen_.at(name) == found.file.hash;
+    if (found.file.hash == plugin.active->hash || (request.automatic && is_as_seen)) {
       return report.unchanged.push_back(name);
     }
     const bool was_shipped = std::filesystem::path(plugin.active->file).parent_path() ==
@@ -140,9 +146,7 @@ ReloadReport Reloader::rollback(const std::string& name) {
   }
   ChangeSet changes;
   changes.loads[name] = std::move(*previous);
-  ReloadReport report = commit(changes, before, {.changed = {{name, "rolled back"}}});
-  rolled_back_from_[name] = before[name].active->hash;
-  return report;
+  return commit(changes, before, {.changed = {{name, "rolled back"}}});
 }
 
 ReloadReport Reloader::commit(const ChangeSet& changes, const Registry::Status& before,
@@ -154,7 +158,6 @@ ReloadReport Reloader::commit(const ChangeSet& changes, const Registry::Status& 
     workers_.when_updated([this, answer] { answer(registry_.status()); });
   });
   for (ReloadReport::Change& change : report.changed) {
-    rolled_back_from_.erase(change.name);
     if (const auto& active = after[change.name].active) {
       change.generation = active->number;
       change.version = active->declaration.version;

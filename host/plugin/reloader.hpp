@@ -12,7 +12,8 @@ namespace mortise::plugin {
 struct ReloadRequest {
   std::string name;    ///< Empty for all plugins.
   bool force = false;  ///< Also load bytes that have not changed.
-  /// Nobody asked for it, so it leaves alone a file that has been rolled back from.
+  /// Nobody asked for it, so it acts only on files that have changed since the last reload. That
+  /// keeps it from undoing a rollback.
   bool automatic = false;
 };
 
@@ -60,7 +61,8 @@ class Reloader {
   std::shared_ptr<io::Mailbox> main_ = io::Loop::current().mailbox();
   std::mutex one_at_a_time_;
   Scanner scanner_;
-  std::map<std::string, std::string> rolled_back_from_;  ///< A hash for each plugin's name.
+  /// For each plugin's name, the hash of its file at the last reload that covered it.
+  std::map<std::string, std::string> seen_;
 };
 
 }  // namespace mortise::plugin

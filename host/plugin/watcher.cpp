@@ -48,14 +48,19 @@ void Watcher::watch(const std::stop_token& stop) {
   std::condition_variable_any sleep;
   // `tried` starts empty, so that a change made during start-up is not missed.
   std::string tried;
+  bool awaits_room = false;  // The generation limit passes by itself, with no change to a file.
   std::string last = fingerprint(reloader_.locations());
   while (!sleep.wait_for(lock, stop, kSettlingTime, [&] { return stop.stop_requested(); })) {
     const std::string before = std::exchange(last, fingerprint(reloader_.locations()));
-    if (last != before || last == tried) continue;
-    tried = last;
+    if (last != before || (last == tried && !awaits_room)) continue;
+    const bool is_retry = std::exchange(tried, last) == last;
+    awaits_room = false;
     try {
       reloader_.reload({.automatic = true});
     } catch (const std::exception& error) {
+      const auto* refusal = dynamic_cast<const Refusal*>(&error);
+      awaits_room = refusal && refusal->kind == Refusal::Kind::conflict;
+      if (is_retry && awaits_room) continue;
       io::log(MT_LOG_WARNING, "plugins", "reload refused: ", error.what());
     }
   }
