@@ -18,6 +18,7 @@ add_subdirectory(harness)
 
 if(MORTISE_TESTS)
   enable_testing()
+  add_subdirectory(tests/plugins)
   add_subdirectory(tests/unit)
   add_subdirectory(tests/sdk)
   add_subdirectory(examples/plugins)
