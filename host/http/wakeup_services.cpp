@@ -1,4 +1,7 @@
 // The services that call a filter back later: timers, and posts from other threads.
+#include <mutex>
+#include <vector>
+
 #include "http/services.hpp"
 #include "http/stream.hpp"
 
@@ -45,15 +48,26 @@ class Ticket final : public Stream::Errand {
   void post(void* result) {
     // A copy, since the worker may delete this ticket before `post` has returned.
     const std::shared_ptr<io::Mailbox> worker = worker_;
-    worker->post([this, result] {
-      callback_(filter_, result);
-      delete this;
+    result_ = result;
+    worker->post([self = std::shared_ptr<Ticket>(this, dispose)] {
+      std::exchange(self->callback_, nullptr)(self->filter_, self->result_);
     });
   }
 
  private:
+  /// A ticket that comes back after its worker has stopped has nowhere to run its callback or to
+  /// let go of its config. The process is ending, so it is kept rather than lost.
+  static void dispose(Ticket* ticket) {
+    if (ticket->callback_ == nullptr) return delete ticket;
+    static std::mutex mutex;
+    static auto& stranded = *new std::vector<Ticket*>;
+    const std::scoped_lock lock(mutex);
+    stranded.push_back(ticket);
+  }
+
   mt_filter* filter_;
-  mt_post_callback callback_;
+  mt_post_callback callback_;  ///< Null once it has run.
+  void* result_ = nullptr;
   plugin::PinRef<StreamConfig> config_;
   const std::shared_ptr<io::Mailbox> worker_ = io::Loop::current().mailbox();
 };
