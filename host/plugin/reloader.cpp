@@ -76,7 +76,7 @@ void Reloader::load_all() {
 
 Registry::Status Reloader::status() {
   return io::ask<Registry::Status>(*main_,
-                                   [&](auto answer) { registry_.status_with_pins(answer); });
+                                   [&](const auto& answer) { registry_.status_with_pins(answer); });
 }
 
 ReloadReport Reloader::reload(const ReloadRequest& request) {
@@ -137,7 +137,7 @@ ReloadReport Reloader::rollback(const std::string& name) {
   const std::scoped_lock lock(one_at_a_time_);
   Registry::Status before = status();
   if (!before.contains(name) || !before[name].active) refuse_unknown(name, before);
-  auto previous = io::ask<std::optional<PluginFile>>(*main_, [&](auto answer) {
+  auto previous = io::ask<std::optional<PluginFile>>(*main_, [&](const auto& answer) {
     const PluginFile* file = registry_.previous_file(name);
     answer(file ? std::optional(*file) : std::nullopt);
   });
@@ -153,7 +153,7 @@ ReloadReport Reloader::commit(const ChangeSet& changes, const Registry::Status& 
                               ReloadReport report) {
   if (report.changed.empty()) return report;
   for (const auto& [name, file] : changes.loads) refuse_past_limit(name, before.at(name));
-  auto after = io::ask<Registry::Status>(*main_, [&](auto answer) {
+  auto after = io::ask<Registry::Status>(*main_, [&](const auto& answer) {
     registry_.apply(changes);
     workers_.when_updated([this, answer] { answer(registry_.status()); });
   });

@@ -102,7 +102,9 @@ def test_continuing_passes_on_what_was_buffered(site, side):
 
 def test_a_body_is_changed_as_it_streams(site):
     gate = threading.Event()
-    play = Play(site, Request("POST", body=gated(b"one ", gate, b"two")), a="request.body: capitalize")
+    play = Play(
+        site, Request("POST", body=gated(b"one ", gate, b"two")), a="request.body: capitalize"
+    )
 
     def open_gate():
         wait_until(lambda: site.backend.requests and site.backend.last.body, "the first piece")
@@ -158,7 +160,10 @@ def test_buffering_stops_at_the_limit(site, side, status, stat):
     fitting = Play(site, Request("POST", body=b"x" * BUFFER_LIMIT), a=script).fetch()
     assert len(fitting.body) == BUFFER_LIMIT
     script = f"{side}.headers: buffer; {side}.body: buffer"
-    assert Play(site, Request("POST", body=b"x" * (BUFFER_LIMIT + 1)), a=script).fetch().status == status
+    assert (
+        Play(site, Request("POST", body=b"x" * (BUFFER_LIMIT + 1)), a=script).fetch().status
+        == status
+    )
     site.proxy.wait_for_stats({stat: before + 1})
 
 

@@ -12,11 +12,13 @@
 
 #include <mortise/abi.h>
 
-#define CHAOS_SITES(X)                                                                            \
-  X(start)                                                                                        \
-  X(request_headers) X(request_body) X(request_trailers) X(response_headers) X(response_body)     \
-      X(response_trailers) X(finish) X(blocked) X(timer) X(called) X(posted) X(upstream_response) \
-          X(upstream_failed) X(upstream_writable)
+#define CHAOS_SITES(X)                                                                    \
+  X(start)                                                                                \
+  X(request_headers)                                                                      \
+  X(request_body)                                                                         \
+  X(request_trailers) X(response_headers) X(response_body) X(response_trailers) X(finish) \
+      X(blocked) X(timer) X(called) X(posted) X(upstream_response) X(upstream_failed)     \
+          X(upstream_writable)
 
 #define CHAOS_ENUMERATOR(name) at_##name,
 typedef enum site { CHAOS_SITES(CHAOS_ENUMERATOR) site_count } site;

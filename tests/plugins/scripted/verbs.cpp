@@ -159,7 +159,8 @@ bool act(Scripted& filter, Text verb, Text words) {
       {"hold", [](Scripted& f, Words) { f.verdict = MT_HOLD; }},
       {"buffer", [](Scripted& f, Words) { f.verdict = MT_BUFFER; }},
       {"resume", [](Scripted& f, Words w) { f.resume(w.side()); }},
-      {"pause", [](Scripted& f, Words w) { services.stream->pause_request(f.raw(), w.rest == "on"); }},
+      {"pause",
+       [](Scripted& f, Words w) { services.stream->pause_request(f.raw(), w.rest == "on"); }},
       {"timer", start_timer},
       {"stop_timer", [](Scripted& f, Words) { f.timer.stop(); }},
       {"call", call},
@@ -171,9 +172,13 @@ bool act(Scripted& filter, Text verb, Text words) {
       {"throw", [](Scripted&, Words w) { throw std::runtime_error(std::string(w.rest)); }},
       // NOLINTNEXTLINE(bugprone-std-exception-baseclass): the SDK has to cope with that too.
       {"throw_number", [](Scripted&, Words) { throw 42; }},
-      {"send_headers", [](Scripted& f, Words w) { send(f, {.headers = one_header(f, ":status", w.rest).raw()}); }},
+      {"send_headers",
+       [](Scripted& f, Words w) { send(f, {.headers = one_header(f, ":status", w.rest).raw()}); }},
       {"send_body", [](Scripted& f, Words w) { send(f, {.body = buffer_of(f, w.rest)}); }},
-      {"send_trailers", [](Scripted& f, Words w) { send(f, {.trailers = one_header(f, "x-sent", w.rest).raw(), .end = true}); }},
+      {"send_trailers",
+       [](Scripted& f, Words w) {
+         send(f, {.trailers = one_header(f, "x-sent", w.rest).raw(), .end = true});
+       }},
       {"send_end", [](Scripted& f, Words) { send(f, {.end = true}); }},
       {"produce", produce},
 
@@ -186,7 +191,8 @@ bool act(Scripted& filter, Text verb, Text words) {
       {"set_metadata", [](Scripted& f, Words w) { f.set_metadata("test", "key", w.rest); }},
 
       {"count", [](Scripted& f, Words) { f.settings().counted.add(); }},
-      {"log_lines", [](Scripted&, Words) { mortise::log(MT_LOG_ERROR, "first\r\n[forged] second\x1b[2J"); }},
+      {"log_lines",
+       [](Scripted&, Words) { mortise::log(MT_LOG_ERROR, "first\r\n[forged] second\x1b[2J"); }},
       {"note_kept", [](Scripted& f, Words w) { f.note("kept=" + f.kept(w.side()).text()); }},
       {"note_metadata", note_metadata},
       {"note_route", note_route},
