@@ -94,17 +94,20 @@ class Soak:
         manager = config.hcm(*routes, filters=filters, drain_timeout="0.2s")
         inspector = {"listener_filters": [config.tls_inspector()]}
         self.site = serve(rig, manager, clusters, inspector, args=self._directory.args, workers=2)
+        self._plugins = self.site.proxy.plugins()
+
+    def reload(self):
+        self.reloads += 1
+        self._directory.put("marker", marker(f"v{self.reloads}"))
+        assert actions(self.site.proxy.reload("force")) == dict.fromkeys(self._plugins, "reloaded")
+        assert version(self.site) == f"v{self.reloads}"
 
     def run(self, reloads):
         """Returns the load's exchanges, which have been checked."""
-        plugins = dict.fromkeys(self.site.proxy.plugins(), "reloaded")
         with Load(self.site, make_request=mixed_request) as load:
             for _ in range(reloads):
                 self._start_slow_stream()
-                self.reloads += 1
-                self._directory.put("marker", marker(f"v{self.reloads}"))
-                assert actions(self.site.proxy.reload("force")) == plugins
-                assert version(self.site) == f"v{self.reloads}"
+                self.reload()
                 self._advance_slow_streams(keep=3)
                 load.advance(2)
             self._advance_slow_streams(keep=0)
@@ -186,6 +189,24 @@ def test_soak(rig):
     }
     assert after.file_mappings == before.file_mappings
     if not SANITIZED:
-        # The slack is for a new admin thread's stack and arena, and far below a leak per reload.
+        # Another admin thread may bring a stack and an arena, and workers keep as many spare
+        # buffers as their busiest moment needed. The next test measures without that noise.
         assert after.mappings <= before.mappings + 8
-        assert after.resident_kib <= before.resident_kib + 4 * KIB
+        assert after.resident_kib <= before.resident_kib + 8 * KIB
+
+
+@pytest.mark.skipif(SANITIZED, reason="LeakSanitizer does this job there")
+def test_reloads_do_not_accumulate_memory(rig):
+    soak = Soak(rig)
+
+    def resident_kib_after(reloads):
+        for _ in range(reloads):
+            soak.reload()
+        soak.settle()
+        return Footprint.of(soak.site.proxy).resident_kib
+
+    before = resident_kib_after(RELOADS)
+    after = resident_kib_after(RELOADS)
+
+    print(f"resident: {before} KiB, then {after} KiB")
+    assert after <= before + KIB

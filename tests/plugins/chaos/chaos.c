@@ -5,8 +5,22 @@
 
 service_tables services;
 
-#define CHAOS_NAME(name) #name,
-static const char* const site_names[] = {CHAOS_SITES(CHAOS_NAME)};
+#define SITE(name) [at_##name] = #name
+static const char* const site_names[site_count] = {SITE(start),
+                                                   SITE(request_headers),
+                                                   SITE(request_body),
+                                                   SITE(request_trailers),
+                                                   SITE(response_headers),
+                                                   SITE(response_body),
+                                                   SITE(response_trailers),
+                                                   SITE(finish),
+                                                   SITE(blocked),
+                                                   SITE(timer),
+                                                   SITE(called),
+                                                   SITE(posted),
+                                                   SITE(upstream_response),
+                                                   SITE(upstream_failed),
+                                                   SITE(upstream_writable)};
 
 /* Where a stream waits for a callback, by mode. By the last, the client has part of the answer. */
 static const site waiting_places[] = {at_request_headers, at_response_headers, at_response_body};

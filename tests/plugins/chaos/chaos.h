@@ -12,16 +12,25 @@
 
 #include <mortise/abi.h>
 
-#define CHAOS_SITES(X)                                                                    \
-  X(start)                                                                                \
-  X(request_headers)                                                                      \
-  X(request_body)                                                                         \
-  X(request_trailers) X(response_headers) X(response_body) X(response_trailers) X(finish) \
-      X(blocked) X(timer) X(called) X(posted) X(upstream_response) X(upstream_failed)     \
-          X(upstream_writable)
-
-#define CHAOS_ENUMERATOR(name) at_##name,
-typedef enum site { CHAOS_SITES(CHAOS_ENUMERATOR) site_count } site;
+/* The hooks, and from `at_blocked` on the callbacks, which have to be provoked. */
+typedef enum site {
+  at_start,
+  at_request_headers,
+  at_request_body,
+  at_request_trailers,
+  at_response_headers,
+  at_response_body,
+  at_response_trailers,
+  at_finish,
+  at_blocked,
+  at_timer,
+  at_called,
+  at_posted,
+  at_upstream_response,
+  at_upstream_failed,
+  at_upstream_writable,
+  site_count
+} site;
 
 typedef struct chaos {
   enum { plan_nothing, plan_pair, plan_random } plan;
