@@ -1,5 +1,10 @@
 #include <poll.h>
 
+#if defined(__SANITIZE_THREAD__)
+// From sanitizer/linux_syscall_hooks.h, which GCC does not install.
+extern "C" void __sanitizer_syscall_pre_impl_close(long descriptor);
+#endif
+
 #include "io/backend.hpp"
 #include "io/crowd_meter.hpp"
 #include "io/gather.hpp"
@@ -68,6 +73,10 @@ class UringBackend final : public Backend {
 
   /// Through the ring, so that the number is not reused while a queued submission names it.
   void close(Descriptor descriptor) {
+#if defined(__SANITIZE_THREAD__)
+    // It cannot see the ring's work, and would take the number's next owner for a race.
+    __sanitizer_syscall_pre_impl_close(descriptor.get());
+#endif
     io_uring_sqe* submission = ring.next_submission();
     io_uring_prep_close(submission, descriptor.release());
     ignore_result(submission);
