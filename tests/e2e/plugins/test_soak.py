@@ -44,12 +44,20 @@ class Footprint:
     @classmethod
     def of(cls, proxy):
         process = Path(f"/proc/{proxy.process.pid}")
+
+        def count_descriptors():
+            proxy.admin("/ready")
+            return len(list((process / "fd").iterdir()))
+
+        # The admin interface closes a finished connection when it accepts a later one, so a single
+        # count can include a few of those.
+        descriptors = min(count_descriptors() for _ in range(50))
         maps = (process / "maps").read_text().splitlines()
         return cls(
             int(re.findall(r"VmRSS:\s+(\d+)", (process / "status").read_text())[0]),
             len(maps),
             sum(" /" in line for line in maps),
-            len(list((process / "fd").iterdir())),
+            descriptors,
         )
 
 
@@ -175,10 +183,6 @@ def test_soak(rig):
 
     exchanges = soak.run(RELOADS)
     soak.settle()
-    # The admin interface may still be closing the connection that it has just answered.
-    wait_until(
-        lambda: Footprint.of(soak.site.proxy).descriptors <= before.descriptors, "descriptors"
-    )
     after = Footprint.of(soak.site.proxy)
 
     print(f"{len(exchanges)} requests, {soak.slow_streams - WARM_UP} slow streams")
@@ -187,11 +191,12 @@ def test_soak(rig):
     assert {plugin["generation"] for plugin in soak.site.proxy.plugins().values()} == {
         1 + WARM_UP + RELOADS
     }
+    assert after.descriptors == before.descriptors
     assert after.file_mappings == before.file_mappings
     if not SANITIZED:
-        # Another admin thread may bring a stack and an arena, and workers keep as many spare
+        # Admin threads that overlap leave four mappings each, and workers keep as many spare
         # buffers as their busiest moment needed. The next test measures without that noise.
-        assert after.mappings <= before.mappings + 8
+        assert after.mappings <= before.mappings + 16
         assert after.resident_kib <= before.resident_kib + 8 * KIB
 
 
