@@ -14,8 +14,10 @@ Response list_stats(const Query& query) {
   if (!filter.ok()) return {400, io::concat("filter is not a valid regex: ", filter.error(), '\n')};
 
   std::vector<std::pair<std::string, int64_t>> all;
-  stats::for_each([&](std::string name, int64_t value) {
-    if (RE2::PartialMatch(name, filter)) all.emplace_back(std::move(name), value);
+  stats::for_each([&](const stats::Reading& stat) {
+    std::string name = io::concat(stat.prefix, stat.suffix);
+    if (!stat.distribution && RE2::PartialMatch(name, filter))
+      all.emplace_back(std::move(name), stat.value);
   });
   std::ranges::sort(all);
   Response response;

@@ -1,5 +1,7 @@
 #include "config/node.hpp"
 
+#include <google/protobuf/descriptor.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -105,6 +107,10 @@ std::vector<std::string> Node::strings() const {
 
 std::string_view Node::type() const {
   return value_ && value_->packing ? std::string_view(value_->packing->type) : "";
+}
+
+std::string_view Node::message_type() const {
+  return value_ && value_->descriptor ? std::string_view(value_->descriptor->full_name()) : type();
 }
 
 void Node::expect_type(std::string_view expected) const {

@@ -41,6 +41,10 @@ class Node {
   /// The full name of what this Any holds, or nothing.
   std::string_view type() const;
 
+  /// The same, or the full name of this message's own type.
+  std::string_view message_type() const;
+  /// The value as JSON, or nothing, for comparing. This does not count as reading it.
+  std::string signature() const { return value_ ? to_json(*value_) : ""; }
   /// Refuses an Any that does not hold `type`.
   void expect_type(std::string_view type) const;
 

@@ -10,11 +10,26 @@
 
 namespace mortise::config {
 
-Regex::Regex(const Node& matcher) {
+Regex::Regex(const Node& matcher) : Regex(matcher["regex"].string(), matcher["regex"]) {
   matcher["google_re2"];  // RE2 is the only engine, so naming it changes nothing.
-  const Node pattern = matcher["regex"];
-  compiled_ = std::make_shared<RE2>(pattern.string(), RE2::Quiet);
-  if (!compiled_->ok()) pattern.fail("invalid regex: " + compiled_->error());
+}
+
+Regex::Regex(const std::string& pattern, const Node& place)
+    : compiled_(std::make_shared<RE2>(pattern, RE2::Quiet)) {
+  if (!compiled_->ok()) place.fail("invalid regex: " + compiled_->error());
+}
+
+RegexRewrite::RegexRewrite(const Node& rewrite)
+    : regex_(rewrite["pattern"]), substitution_(rewrite["substitution"].string()) {
+  std::string fault;
+  if (!regex_.compiled().CheckRewriteString(substitution_, &fault))
+    rewrite["substitution"].fail(fault);
+}
+
+std::string RegexRewrite::apply(std::string_view text) const {
+  std::string result(text);
+  RE2::GlobalReplace(&result, regex_.compiled(), substitution_);
+  return result;
 }
 
 bool Regex::matches(std::string_view text) const { return RE2::FullMatch(text, *compiled_); }

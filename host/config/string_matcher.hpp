@@ -16,12 +16,31 @@ namespace mortise::config {
 class Regex {
  public:
   explicit Regex(const Node& matcher);
+  /// `place` is blamed for a mistake in the pattern.
+  Regex(const std::string& pattern, const Node& place);
+
+  const re2::RE2& compiled() const { return *compiled_; }
 
   /// Whether it matches the whole of the text.
   bool matches(std::string_view text) const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;
+};
+
+/// An envoy.type.matcher.v3.RegexMatchAndSubstitute.
+class RegexRewrite {
+ public:
+  explicit RegexRewrite(const Node& rewrite);
+  RegexRewrite(Regex regex, std::string substitution)
+      : regex_(std::move(regex)), substitution_(std::move(substitution)) {}
+
+  /// Replaces every match.
+  std::string apply(std::string_view text) const;
+
+ private:
+  Regex regex_;
+  std::string substitution_;
 };
 
 /// An envoy.type.matcher.v3.StringMatcher.
@@ -37,6 +56,8 @@ class StringMatcher {
 
   Kind kind() const { return kind_; }
   const std::string& pattern() const { return pattern_; }
+  bool ignores_case() const { return ignore_case_; }
+  const Regex* regex() const { return regex_ ? &*regex_ : nullptr; }
 
  private:
   Kind kind_ = Kind::exact;

@@ -35,7 +35,7 @@ class Socket : public Registration {
     /// Nothing more will be received. `error` is 0 for an orderly end.
     virtual void on_receive_end(int error) = 0;
     /// Some of `output` has gone. After an error, all of it has been dropped.
-    virtual void on_sent(int error) = 0;
+    virtual void on_sent(size_t bytes, int error) = 0;
 
    protected:
     ~Handler() = default;

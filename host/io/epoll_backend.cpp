@@ -78,12 +78,14 @@ class EpollSocket final : public Socket, public Subscriber, public Linked<EpollS
   void flush() override {
     if (!writable_ || output.empty()) return;
     int error = 0;
+    size_t total = 0;
     while (writable_ && !output.empty()) {
       const ssize_t sent = output.count == 1
                                ? send(descriptor(), output.slices->data, output.size, MSG_NOSIGNAL)
                                : sendmsg(descriptor(), Gather(output).message(), MSG_NOSIGNAL);
       if (sent >= 0) {
         output.drain(sent);
+        total += sent;
       } else if (errno == EAGAIN) {
         writable_ = false;
       } else {
@@ -91,7 +93,7 @@ class EpollSocket final : public Socket, public Subscriber, public Linked<EpollS
         output.clear();
       }
     }
-    handler_->on_sent(error);
+    handler_->on_sent(total, error);
   }
 
   void on_events(uint32_t events) override {

@@ -8,9 +8,9 @@
 namespace mortise::io {
 namespace {
 
-Millis read_clock() {
-  const auto time = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::milliseconds>(time).count();
+template <typename Clock = std::chrono::steady_clock>
+uint64_t read_clock() {
+  return Clock::now().time_since_epoch() / std::chrono::microseconds(1);
 }
 
 }  // namespace
@@ -38,8 +38,8 @@ void Mailbox::close() {
 
 Loop::Loop(BackendKind kind)
     : backend_(kind == BackendKind::io_uring ? make_uring_backend() : make_epoll_backend()),
-      now_(read_clock()),
-      timers_(now_) {
+      now_us_(read_clock()),
+      timers_(now()) {
   mailbox_->wakeup_ = Descriptor(check(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd"));
   mailbox_watch_ = backend_->watch(mailbox_->wakeup_.get(), Readiness::readable,
                                    Callback::to<&Loop::run_posted>(this));
@@ -55,15 +55,25 @@ Loop::~Loop() {
   free_spare_blocks();
 }
 
+uint64_t Loop::wall_time_us(uint64_t monotonic_us) {
+  // Kept until the clock is set, so that one moment always has the same wall time.
+  constexpr int64_t kTolerance = 2000;
+  static constinit thread_local int64_t offset = 0;
+  const auto current = static_cast<int64_t>(read_clock<std::chrono::system_clock>() - read_clock());
+  if (std::abs(current - offset) > kTolerance) offset = current;
+  return monotonic_us + offset;
+}
+
 void Loop::run() {
+  now_us_ = read_clock();
   run_all_tasks();
   while (!stopping_) {
     std::optional<Millis> timeout = timers_.next_wakeup();
-    if (timeout) *timeout -= std::min(*timeout, now_);
+    if (timeout) *timeout -= std::min(*timeout, now());
     backend_->wait(timeout);
-    now_ = read_clock();
+    now_us_ = read_clock();
     backend_->dispatch(Callback::to<&Loop::run_ready>(this));
-    timers_.advance(now_);
+    timers_.advance(now());
     run_all_tasks();
   }
   stopping_ = false;

@@ -51,7 +51,10 @@ class Loop {
   void finish_pending();
 
   /// The monotonic clock, as read at the start of this turn.
-  Millis now() const { return now_; }
+  Millis now() const { return now_us_ / 1000; }
+  uint64_t now_us() const { return now_us_; }
+  /// Microseconds since 1970, at a time on the monotonic clock.
+  static uint64_t wall_time_us(uint64_t monotonic_us);
 
   Backend& backend() { return *backend_; }
   const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
@@ -68,7 +71,7 @@ class Loop {
   std::unique_ptr<Backend> backend_;
   std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   Watch mailbox_watch_;
-  Millis now_;
+  uint64_t now_us_;
   TimerWheel timers_;
   List<Task> ready_;
   List<Task> last_;

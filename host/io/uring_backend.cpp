@@ -196,7 +196,7 @@ class UringSocket final : public Socket {
   void on_sent(int result, uint32_t /*flags*/) {
     if (gather_) release(std::exchange(gather_, nullptr));
     output.drain(result < 0 ? SIZE_MAX : result);
-    if (handler_) handler_->on_sent(result < 0 ? -result : 0);
+    if (handler_) handler_->on_sent(std::max(result, 0), std::max(-result, 0));
     send_.in_flight = false;
     if (!handler_) return free_if_idle();
     flush();

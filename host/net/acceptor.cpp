@@ -5,11 +5,11 @@
 #include <atomic>
 
 #include "io/log.hpp"
+#include "net/pressure.hpp"
 
 namespace mortise::net {
 namespace {
 
-constexpr int kAcceptsPerTurn = 64;
 constexpr io::Millis kPauseWhenExhausted = 100;
 
 /// A quarter of the process's descriptors are kept for upstreams, admin and files.
@@ -34,11 +34,13 @@ class Admission final : public Connection::Attachment {
   ~Admission() override {
     open_connections.fetch_sub(1, std::memory_order_relaxed);
     stats_[downstream_cx_destroy].add();
+    stats_[downstream_cx_length_ms].record(io::Loop::current().now() - opened_);
   }
 
  private:
   stats::Group stats_;
   stats::Presence active_;
+  io::Millis opened_ = io::Loop::current().now();
 };
 
 }  // namespace
@@ -57,13 +59,27 @@ void Acceptor::start(io::Descriptor socket) {
   watch();
 }
 
+void Acceptor::stop() {
+  watch_.reset();
+  // What the kernel has already accepted would be reset by the close.
+  if (socket_ && !paused_) accept_some();
+  socket_ = {};
+}
+
+void Acceptor::set_paused(bool paused) {
+  paused_ = paused;
+  watch_.reset();
+  watch();
+}
+
 void Acceptor::watch() {
+  if (!socket_ || paused_) return;
   watch_ = io::Loop::current().backend().watch(socket_.get(), io::Readiness::readable,
                                                io::Callback::to<&Acceptor::accept_some>(this));
 }
 
 void Acceptor::accept_some() {
-  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+  for (uint32_t i = 0; i < config_->accepts_per_turn; ++i) {
     RawAddress peer;
     io::Descriptor socket(
         accept4(socket_.get(), peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -82,10 +98,17 @@ void Acceptor::accept_some() {
 }
 
 void Acceptor::admit(io::Descriptor socket, const RawAddress& peer) {
-  if (open_connections.load(std::memory_order_relaxed) >= connection_limit()) {
+  uint64_t limit = connection_limit();
+  if (!config_->bypasses_overload) {
+    if (pressure.refuse_connections.applies())
+      return config_->stats[downstream_cx_overload_reject].add();
+    limit = std::min(limit, pressure.connection_limit.load(std::memory_order_relaxed));
+  }
+  if (open_connections.load(std::memory_order_relaxed) >= limit) {
     return config_->stats[downstream_global_cx_overflow].add();
   }
   auto info = io::make_local<ConnectionInfo>();
+  info->id = next_connection_id();
   info->peer = Address(peer);
   const auto& bound = address_.ip();
   info->local = bound && bound->is_any() ? Address::of_socket(socket.get()) : address_;

@@ -14,6 +14,8 @@ class Acceptor {
 
   void set_filters(std::shared_ptr<const ListenerFilters> filters);
   void start(io::Descriptor socket);
+  void stop();
+  void set_paused(bool paused);
 
  private:
   void watch();
@@ -27,6 +29,7 @@ class Acceptor {
   io::Watch watch_;
   io::Timer retry_timer_{io::Callback::to<&Acceptor::watch>(this)};
   io::List<Arrival> arrivals_;
+  bool paused_ = false;
 };
 
 }  // namespace mortise::net

@@ -1,6 +1,7 @@
 #include "net/arrival.hpp"
 
 #include "io/log.hpp"
+#include "net/sockets.hpp"
 #include "net/tls_session.hpp"
 
 namespace mortise::net {
@@ -21,6 +22,7 @@ void Arrival::start(std::unique_ptr<Connection::Attachment> admission) {
   connection_->attach(std::move(admission));
   if (filters_->get().instances.empty()) return choose_chain();
   timer_.start_unless_zero(config_.inspection_timeout);
+  inspect();
 }
 
 void Arrival::on_input() {
@@ -36,17 +38,37 @@ void Arrival::on_input() {
 void Arrival::inspect() {
   if (!arena_) arena_.reset(io::Arena::create());
   facts_.arena = arena_.get();
-  const std::string_view bytes = connection_->input.linearize();
   const auto& instances = filters_->get().instances;
   for (; next_filter_ < instances.size(); ++next_filter_) {
     const plugin::Instance& filter = *instances[next_filter_];
-    const mt_inspection result =
-        filter.vtable<mt_listener_filter>().inspect(filter.config(), str(bytes), &facts_);
-    if (result == MT_INSPECT_DONE) continue;
+    const auto table = filter.vtable<mt_listener_filter>();
+    if (table.wants_original_destination) {
+      const std::optional<Address> original =
+          original_destination(connection_->descriptor(), info_->local);
+      if (original) facts_.original_destination = str(arena_->copy(original->text()));
+    }
+    const std::string_view bytes = connection_->input.linearize();
+    const mt_inspection result = table.inspect(filter.config(), str(bytes), &facts_);
+    if (result == MT_INSPECT_DONE) {
+      take_findings();
+      continue;
+    }
     if (result != MT_INSPECT_MORE || bytes.size() > kMostInspectedBytes) connection_->abort("");
     return;
   }
   choose_chain();
+}
+
+void Arrival::take_findings() {
+  connection_->input.drain(std::exchange(facts_.consumed, 0));
+  if (auto source = Address::parse(view(std::exchange(facts_.source, {})))) {
+    if (!info_->replaced_peer) info_->replaced_peer = std::make_unique<Address>(info_->peer);
+    info_->peer = *std::move(source);
+  }
+  if (auto destination = Address::parse(view(std::exchange(facts_.destination, {})))) {
+    info_->local = *std::move(destination);
+    info_->local_restored = true;
+  }
 }
 
 void Arrival::choose_chain() {
@@ -67,13 +89,10 @@ void Arrival::choose_chain() {
 void Arrival::on_open() {
   config_.stats[ssl_handshake].add();
   const TlsSession& tls = *connection_->tls();
-  info_->secure = true;
+  info_->tls = tls.facts();
   info_->protocol = tls.protocol();
   if (!tls.server_name().empty()) info_->server_name = tls.server_name();
-  if (const X509* peer = tls.verified_peer()) {
-    info_->peer_verified = true;
-    info_->peer_subject = subject_of(*peer);
-  }
+
   hand_over();
 }
 

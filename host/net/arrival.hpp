@@ -22,6 +22,7 @@ class Arrival final : Connection::Handler, public io::Linked<Arrival> {
   void on_closed() override { delete this; }
 
   void inspect();
+  void take_findings();
   void choose_chain();
   void hand_over();
   void on_timeout();

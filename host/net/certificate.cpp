@@ -1,5 +1,6 @@
 #include "net/certificate.hpp"
 
+#include <Poco/DigestEngine.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
@@ -25,6 +26,19 @@ Bio reader(std::string_view text) {
 std::string text_of(const ASN1_STRING* string) {
   return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(string)),
           static_cast<size_t>(ASN1_STRING_length(string))};
+}
+
+template <typename Print>
+std::string printed(const Print& print) {
+  const Bio output(BIO_new(BIO_s_mem()));
+  print(output.get());
+  char* text = nullptr;
+  const size_t size = BIO_get_mem_data(output.get(), &text);
+  return std::string(std::string_view(text, size));
+}
+
+std::string name_text(const X509_NAME* name) {
+  return printed([&](BIO* output) { X509_NAME_print_ex(output, name, 0, XN_FLAG_RFC2253); });
 }
 
 template <typename Raw>
@@ -74,11 +88,34 @@ std::vector<AltName> alt_names(const X509& certificate) {
 }
 
 std::string subject_of(const X509& certificate) {
-  const Bio output(BIO_new(BIO_s_mem()));
-  X509_NAME_print_ex(output.get(), X509_get_subject_name(&certificate), 0, XN_FLAG_RFC2253);
-  char* text = nullptr;
-  const size_t size = BIO_get_mem_data(output.get(), &text);
-  return std::string(std::string_view(text, size));
+  return name_text(X509_get_subject_name(&certificate));
+}
+
+std::string issuer_of(const X509& certificate) {
+  return name_text(X509_get_issuer_name(&certificate));
+}
+
+std::string fingerprint_of(const X509& certificate) {
+  Poco::DigestEngine::Digest digest(SHA256_DIGEST_LENGTH);
+  X509_digest(&certificate, EVP_sha256(), digest.data(), nullptr);
+  return Poco::DigestEngine::digestToHex(digest);
+}
+
+std::string serial_of(const X509& certificate) {
+  return io::to_lower(printed(
+      [&](BIO* output) { i2a_ASN1_INTEGER(output, X509_get0_serialNumber(&certificate)); }));
+}
+
+std::string pem_of(const X509& certificate) {
+  return printed([&](BIO* output) { PEM_write_bio_X509(output, &certificate); });
+}
+
+std::vector<std::string> names_of(const X509& certificate, std::string_view type) {
+  std::vector<std::string> values;
+  for (AltName& name : alt_names(certificate)) {
+    if (name.type == type) values.push_back(std::move(name.value));
+  }
+  return values;
 }
 
 bool covers(std::string_view certificate_name, std::string_view name) {

@@ -40,6 +40,13 @@ std::vector<AltName> alt_names(const X509& certificate);
 
 /// The subject in RFC 2253's form.
 std::string subject_of(const X509& certificate);
+std::string issuer_of(const X509& certificate);
+/// SHA-256, in hexadecimal.
+std::string fingerprint_of(const X509& certificate);
+std::string serial_of(const X509& certificate);
+std::string pem_of(const X509& certificate);
+/// The values of the alternative names of one type.
+std::vector<std::string> names_of(const X509& certificate, std::string_view type);
 
 /// Whether a certificate's DNS name, which may start with "*.", covers `name`.
 bool covers(std::string_view certificate_name, std::string_view name);

@@ -8,7 +8,6 @@ namespace mortise::net {
 namespace {
 
 constexpr io::Millis kFlushPatience = 300'000;  // For a peer that reads nothing while we close.
-constexpr io::Millis kLinger = 1000;
 
 }  // namespace
 
@@ -78,6 +77,7 @@ void Connection::set_reading(bool reading) {
 
 void Connection::on_receive(mt_slice bytes) {
   if (state_ != State::open || ended_) return;
+  if (meters_) meters_->first.add(static_cast<int64_t>(bytes.size));
   if (tls_) {
     tls_->received.share(bytes);
     read_tls();
@@ -105,8 +105,10 @@ void Connection::on_receive_end(int error) {
   if (state_ == State::open) handler_->on_input();
 }
 
-void Connection::on_sent(int error) {
+void Connection::on_sent(size_t bytes, int error) {
   if (state_ == State::closed) return;
+  if (meters_) meters_->second.add(static_cast<int64_t>(bytes));
+  if (ending_output_) shut_if_sent();
   // A server that has stopped reading our request may have answered it, so reading goes on.
   if (error != 0 && (accepted_ || state_ != State::open)) return abort(io::error_text(error));
   if (state_ == State::flushing) {
@@ -122,7 +124,22 @@ void Connection::run() {
   if (state_ == State::closed) return handler_->on_closed();
   if (tls_ && !tls_->write()) return abort(tls_->failure());
   if (state_ == State::flushing && unsent() == 0) return finish_closing();
+  if (ending_output_) shut_if_sent();
   socket_->flush();
+}
+
+void Connection::end_output() {
+  if (state_ != State::open) return;
+  if (tls_ && !tls_->write()) return abort(tls_->failure());
+  if (tls_) tls_->send_close_notify();
+  ending_output_ = true;
+  task_.schedule_last();
+}
+
+void Connection::shut_if_sent() {
+  if (unsent() != 0) return;
+  ending_output_ = false;
+  shutdown(socket_->descriptor(), SHUT_WR);
 }
 
 void Connection::close() {
@@ -141,13 +158,16 @@ void Connection::close() {
 }
 
 void Connection::finish_closing() {
-  if (ended_ || !accepted_) return abort("");
+  if (ended_ || !accepted_ || linger_ == 0) return abort("");
   shutdown(socket_->descriptor(), SHUT_WR);
   state_ = State::lingering;
-  close_timer_.start(kLinger);
+  close_timer_.start(linger_);
 }
 
-void Connection::on_timeout() { abort(""); }
+void Connection::on_timeout() {
+  lingered_in_vain_ = state_ == State::lingering;
+  abort("");
+}
 
 // The socket itself closes with this object, so that `output` stays valid until then.
 void Connection::abort(std::string_view why) {

@@ -5,6 +5,7 @@
 
 #include "io/loop.hpp"
 #include "net/address.hpp"
+#include "stats/stats.hpp"
 
 namespace mortise::net {
 
@@ -35,6 +36,7 @@ class Connection final : io::Socket::Handler {
   /// Something that lasts exactly as long as the connection, such as its place under a limit.
   struct Attachment {
     virtual ~Attachment() = default;
+    std::unique_ptr<Attachment> earlier;
   };
 
   /// For an accepted socket.
@@ -46,7 +48,18 @@ class Connection final : io::Socket::Handler {
   ~Connection();
 
   void set_handler(Handler& handler) { handler_ = &handler; }
-  void attach(std::unique_ptr<Attachment> attachment) { attachment_ = std::move(attachment); }
+  void attach(std::unique_ptr<Attachment> attachment) {
+    attachment->earlier = std::move(attachment_);
+    attachment_ = std::move(attachment);
+  }
+  /// Counts the bytes from now on.
+  void meter(stats::Stat received, stats::Stat sent) { meters_ = {received, sent}; }
+  /// How long `close` waits for the peer to close first.
+  void set_linger(io::Millis linger) { linger_ = linger; }
+  bool lingered_in_vain() const { return lingered_in_vain_; }
+  Address local_address() const { return Address::of_socket(socket_->descriptor()); }
+  /// -1 if no socket could be had.
+  int descriptor() const { return socket_ ? socket_->descriptor() : connecting_.get(); }
 
   /// Takes what has arrived so far as the start of a handshake.
   void start_tls(std::unique_ptr<TlsSession> tls);
@@ -77,6 +90,8 @@ class Connection final : io::Socket::Handler {
     return output_full_;
   }
 
+  /// Sends what is waiting, then closes our side alone.
+  void end_output();
   /// Sends what is waiting, then closes. An accepted connection waits briefly for the peer to close
   /// first, since unread input would otherwise turn the close into a reset that loses the output.
   void close();
@@ -89,7 +104,8 @@ class Connection final : io::Socket::Handler {
 
   void on_receive(mt_slice bytes) override;
   void on_receive_end(int error) override;
-  void on_sent(int error) override;
+  void on_sent(size_t bytes, int error) override;
+  void shut_if_sent();
 
   void adopt(io::Descriptor socket);
   void on_connect_finished();
@@ -107,12 +123,16 @@ class Connection final : io::Socket::Handler {
   std::unique_ptr<Attachment> attachment_;
   io::Task task_{io::Callback::to<&Connection::run>(this)};
   io::Timer close_timer_{io::Callback::to<&Connection::on_timeout>(this)};
+  std::optional<std::pair<stats::Stat, stats::Stat>> meters_;
   std::string failure_;
+  uint32_t linger_ = 1000;
   uint32_t buffer_limit_;
   State state_ = State::open;
   bool accepted_ = false;
   bool ended_ = false;
   bool output_full_ = false;
+  bool ending_output_ = false;
+  bool lingered_in_vain_ = false;
 };
 
 }  // namespace mortise::net

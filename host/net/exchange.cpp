@@ -7,6 +7,7 @@ namespace mortise::net {
 void Exchange::open(Link& link) {
   link_ = &link;
   stream = nullptr;
+  bytes_received = bytes_sent = 0;
   protocol = link.codec().protocol;
   fault.reset();
   codec_blocked_ = paused_ = false;
@@ -93,6 +94,21 @@ struct CodecService {
     of(handle).owner_.schedule();
   }
 
+  static void start_timer(mt_link* handle, uint64_t delay_ms) {
+    std::unique_ptr<io::Timer>& timer = of(handle).codec_timer_;
+    if (!timer)
+      timer = std::make_unique<io::Timer>(io::Callback::to<&Link::on_codec_timer>(&of(handle)));
+    timer->stop();
+    timer->start_unless_zero(delay_ms);
+  }
+
+  static void resume_input(mt_link* link) {
+    of(link).stalled_ = true;
+    of(link).retry_if_stalled();
+  }
+
+  static void end_output(mt_link* link) { of(link).connection().end_output(); }
+  static void stay_open(mt_link* link) { of(link).stays_open_ = true; }
   static void retire(mt_link* link) { of(link).retire(); }
 
   static void fail(mt_link* link, mt_str details) {
@@ -108,6 +124,10 @@ const mt_codec_service kCodecService{.size = sizeof(mt_codec_service),
                                      .reset = CodecService::reset,
                                      .writable = CodecService::writable,
                                      .retire = CodecService::retire,
-                                     .fail = CodecService::fail};
+                                     .fail = CodecService::fail,
+                                     .start_timer = CodecService::start_timer,
+                                     .resume_input = CodecService::resume_input,
+                                     .end_output = CodecService::end_output,
+                                     .stay_open = CodecService::stay_open};
 
 }  // namespace mortise::net

@@ -23,8 +23,9 @@ class Exchange : public mt_exchange, public io::Linked<Exchange> {
     unsigned status = 0;  ///< If not 0, the stream is alive and should be answered with this.
   };
 
-  Exchange(io::Arena& stream_arena, io::Task& owner)
-      : mt_exchange{&stream_arena, &inbox.body}, owner_(owner) {}
+  Exchange(io::Arena& stream_arena, io::Task& owner) : mt_exchange{&stream_arena}, owner_(owner) {
+    body = &inbox.body;
+  }
   ~Exchange() { close(); }
 
   void open(Link& link);

@@ -29,7 +29,7 @@ void Link::open_codec(CodecRef codec) {
   buffer_limit = connection_->buffer_limit();
   secure = connection_->tls() != nullptr;
   codec_ = std::move(codec);
-  session_ = this->codec().open(codec_->get().instance->config(), this);
+  session_ = this->codec().open(codec_->get().config(), this);
   if (session_ == nullptr) fail(MT_RESET_CONNECTION_LOST, "codec_refused_to_open");
   connection_->flush();
 }
@@ -44,6 +44,13 @@ void Link::close_codec() {
   while (Exchange* exchange = exchanges_.pop_front()) exchange->link_ = nullptr;
   exchange_count_ = 0;
   codec_ = {};
+  codec_timer_.reset();
+}
+
+void Link::on_codec_timer() {
+  if (state_ == State::failed || !codec().timer) return;
+  codec().timer(session_);
+  connection_->flush();
 }
 
 void Link::on_input() {
@@ -55,7 +62,7 @@ void Link::on_input() {
   // A server goes on reading while nothing is left over, so that it sees its client go.
   if (server && (broken || connection_->input.empty())) stalled_ = false;
   connection_->flush();
-  if (connection_->ended() && !stalled_) {
+  if (connection_->ended() && !stalled_ && (broken || !stays_open_)) {
     return fail(MT_RESET_CONNECTION_LOST, connection_->failure());
   }
   update_reading();

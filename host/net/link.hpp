@@ -30,12 +30,13 @@ class Link : public mt_link, protected Connection::Handler {
   /// Whether a new exchange may be opened, concurrency aside.
   bool in_service() const { return state_ == State::serving; }
   uint32_t exchange_count() const { return exchange_count_; }
+  Connection& connection() const { return *connection_; }
+  io::List<Exchange>& exchanges() { return exchanges_; }
 
  protected:
   Link(bool is_server, HeaderLimits limits);
 
   void set_connection(std::unique_ptr<Connection> connection);
-  Connection& connection() const { return *connection_; }
 
   bool has_codec() const { return session_ != nullptr; }
   const mt_codec& codec() const { return codec_->get().vtable; }
@@ -80,15 +81,18 @@ class Link : public mt_link, protected Connection::Handler {
   void update_reading();
   void run();
   void close_codec();
+  void on_codec_timer();
 
   std::unique_ptr<Connection> connection_;
   CodecRef codec_;
   void* session_ = nullptr;
   io::List<Exchange> exchanges_;
   io::Task task_{io::Callback::to<&Link::run>(this)};
+  std::unique_ptr<io::Timer> codec_timer_;  ///< Made when the codec first asks.
   uint32_t exchange_count_ = 0;
   State state_ = State::serving;
   bool stalled_ = false;
+  bool stays_open_ = false;  ///< The peer has only closed its side of a tunnel.
 };
 
 }  // namespace mortise::net

@@ -10,10 +10,12 @@ namespace mortise::net {
 namespace {
 
 // In the order of ListenerStat.
-constexpr std::array<stats::Definition, 9> kStats{{
+constexpr std::array<stats::Definition, 11> kStats{{
     {"downstream_cx_total"},
     {"downstream_cx_active", stats::Kind::gauge},
     {"downstream_cx_destroy"},
+    {"downstream_cx_length_ms", stats::Kind::histogram},
+    {"downstream_cx_overload_reject"},
     {"downstream_global_cx_overflow"},
     {"downstream_pre_cx_timeout"},
     {"downstream_cx_transport_socket_connect_timeout"},
@@ -30,22 +32,29 @@ Listener::Listener(const config::Node& config, const NetworkFilterFactory& make_
       name_(config["name"].string()),
       listen_address_(config["address"]),
       address_(listen_address_.address()),
+      facts_{.stat_prefix =
+                 io::concat("listener.", config["stat_prefix"].string(address_.text()), '.'),
+             .outbound = config["traffic_direction"].string() == "OUTBOUND",
+             .bypasses_overload = config["bypass_overload_manager"].boolean()},
       worker_count_(workers.count()),
       acceptors_(workers, read_config(make_filter)) {
   config["metadata"].accept();
-  config["traffic_direction"];  // It labels traces and logs, and steers no traffic.
+  config["drain_type"];
   registry.add(*this);
 }
 
 std::shared_ptr<const ListenerConfig> Listener::read_config(
     const NetworkFilterFactory& make_filter) {
-  const std::string prefix = config_["stat_prefix"].string(address_.text());
-  auto result = std::make_shared<ListenerConfig>(
-      ListenerConfig{.stats = stats::Group(io::concat("listener.", prefix, '.'), kStats),
-                     .buffer_limit = read_buffer_limit(config_),
-                     .inspection_timeout = config_["listener_filters_timeout"].milliseconds(15'000),
-                     .continue_after_inspection_timeout =
-                         config_["continue_on_listener_filters_timeout"].boolean()});
+  auto result = std::make_shared<ListenerConfig>(ListenerConfig{
+      .stats = stats::Group(facts_.stat_prefix, kStats),
+      .buffer_limit = read_buffer_limit(config_),
+      .inspection_timeout = config_["listener_filters_timeout"].milliseconds(15'000),
+      .continue_after_inspection_timeout =
+          config_["continue_on_listener_filters_timeout"].boolean(),
+      .accepts_per_turn =
+          static_cast<uint32_t>(config_["max_connections_to_accept_per_socket_event"].integer(64)),
+      .bypasses_overload =
+          facts_.bypasses_overload || config_["ignore_global_conn_limit"].boolean()});
 
   std::set<std::string> seen;
   for (const config::Node& chain : config_["filter_chains"].items()) {
@@ -68,10 +77,8 @@ FilterChain Listener::read_chain(const config::Node& chain,
                                  const NetworkFilterFactory& make_filter) {
   chain["name"];
   chain["metadata"].accept();
-  const std::vector<config::Node> filters = chain["filters"].items();
-  if (filters.empty()) chain.fail("needs a filter");
-  filters_.push_back(make_filter(filters.front()));
-  if (filters.size() > 1) filters[1].fail("follows a filter that must be the last in its chain");
+  if (!chain["filters"]) chain.fail("needs a filter");
+  filters_.push_back(make_filter(chain["filters"], facts_));
   return {.tls = TlsContext::read(chain["transport_socket"], TlsRole::server),
           .handshake_timeout = chain["transport_socket_connect_timeout"].milliseconds(60'000),
           .serve = filters_.back()->server()};
@@ -92,6 +99,15 @@ plugin::Consumer::Commit Listener::prepare(plugin::Builder& builder) {
 void Listener::listen() {
   sockets_ = listen_address_.listen(worker_count_);
   address_ = Address::of_socket(sockets_.front().get());
+}
+
+void Listener::stop() {
+  stopped_ = true;
+  acceptors_.update([](Acceptor& acceptor) { acceptor.stop(); });
+}
+
+void Listener::set_paused(bool paused) {
+  acceptors_.update([paused](Acceptor& acceptor) { acceptor.set_paused(paused); });
 }
 
 void Listener::start() {

@@ -27,6 +27,16 @@ class Listener final : plugin::Consumer {
   /// Takes the address. Connections then queue until `start`. Throws config::Error.
   void listen();
   void start();
+  /// Closes the sockets. Connections that were accepted go on.
+  void stop();
+  bool is_stopped() const { return stopped_; }
+  /// While it is paused, connections queue in the kernel.
+  void set_paused(bool paused);
+
+  const ListenerFacts& facts() const { return facts_; }
+  bool is_inbound() const { return config_["traffic_direction"].string() == "INBOUND"; }
+  bool drains_on_failed_health_check() const { return !config_["drain_type"]; }
+  const std::vector<std::unique_ptr<NetworkFilter>>& filters() const { return filters_; }
 
  private:
   Commit prepare(plugin::Builder& builder) override;
@@ -37,7 +47,9 @@ class Listener final : plugin::Consumer {
   std::string name_;
   ListenAddress listen_address_;
   Address address_;
+  ListenerFacts facts_;
   size_t worker_count_;
+  bool stopped_ = false;
   std::vector<io::Descriptor> sockets_;
   std::vector<std::unique_ptr<NetworkFilter>> filters_;
   io::Slot<Acceptor> acceptors_;

@@ -20,6 +20,8 @@ enum ListenerStat : uint8_t {
   downstream_cx_total,
   downstream_cx_active,
   downstream_cx_destroy,
+  downstream_cx_length_ms,
+  downstream_cx_overload_reject,
   downstream_global_cx_overflow,
   downstream_pre_cx_timeout,
   downstream_cx_transport_socket_connect_timeout,
@@ -46,6 +48,8 @@ struct ListenerConfig {
   uint32_t buffer_limit;
   io::Millis inspection_timeout;
   bool continue_after_inspection_timeout;
+  uint32_t accepts_per_turn;
+  bool bypasses_overload;
   std::vector<ChainMatch> matches;  ///< One for each of `chains`.
   std::vector<FilterChain> chains;
   std::optional<FilterChain> default_chain;

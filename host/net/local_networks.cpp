@@ -39,6 +39,11 @@ bool is_private(const Ip& ip) {
          std::ranges::any_of(ranges, [&](const Cidr& known) { return known.contains(ip); });
 }
 
+bool is_link_local(const Ip& ip) {
+  static const std::array ranges{range("169.254.0.0", 16), range("fe80::", 10)};
+  return std::ranges::any_of(ranges, [&](const Cidr& known) { return known.contains(ip); });
+}
+
 bool in_subnet_of(const Ip& local, const Ip& peer) {
   static const std::vector<Cidr> subnets = read_subnets();
   return std::ranges::any_of(

@@ -1,15 +1,22 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "net/connection.hpp"
 #include "net/connection_info.hpp"
 
 namespace mortise::net {
 
-/// What a filter chain ends in. It is made and destroyed on the main thread, and destroying it
-/// closes its connections.
+/// How connections are asked to go.
+struct Drain {
+  /// Within this time each one is told, even if it is idle.
+  io::Millis notice_within = 0;
+  /// Over this time the chance rises from 0 to 1 that an answer is the last on its connection.
+  io::Millis ramp = 0;
+};
+
+/// A filter chain's filters. It is made and destroyed on the main thread, and destroying it closes
+/// its connections.
 class NetworkFilter {
  public:
   virtual ~NetworkFilter() = default;
@@ -17,9 +24,23 @@ class NetworkFilter {
   /// [worker] Takes over an open connection, which may already have input.
   using Serve = std::function<void(std::unique_ptr<Connection>, io::LocalRef<ConnectionInfo>)>;
   virtual Serve server() const = 0;
+
+  /// Starts asking connections to go or, given none, stops.
+  virtual void set_drain(std::optional<Drain> /*drain*/) {}
+
+  /// Resets some of the streams that hold at least this many bytes, the largest first.
+  virtual void shed_memory(size_t /*at_least*/) {}
 };
 
-/// Builds a filter from an envoy.config.listener.v3.Filter. Throws config::Error.
-using NetworkFilterFactory = std::function<std::unique_ptr<NetworkFilter>(const config::Node&)>;
+/// What a listener tells its filters about itself.
+struct ListenerFacts {
+  std::string stat_prefix;  ///< Such as "listener.127.0.0.1_80.".
+  bool outbound = false;
+  bool bypasses_overload = false;
+};
+
+/// Builds from a list of envoy.config.listener.v3.Filter. Throws config::Error.
+using NetworkFilterFactory = std::function<std::unique_ptr<NetworkFilter>(
+    const config::Node& filters, const ListenerFacts&)>;
 
 }  // namespace mortise::net

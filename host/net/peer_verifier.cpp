@@ -27,12 +27,14 @@ bool is_spiffe(const AltName& name) {
   return name.type == "URI" && name.value.starts_with("spiffe://");
 }
 
-bool is_for(const AltName& name, std::string_view host) {
-  if (const auto ip = Ip::parse(host)) return name.type == "IP_ADDRESS" && name.value == ip->text();
-  return name.type == "DNS" && covers(name.value, host);
-}
-
 }  // namespace
+
+bool is_for(const X509& certificate, std::string_view host) {
+  const std::optional<Ip> ip = Ip::parse(host);
+  return std::ranges::any_of(
+      names_of(certificate, ip ? "IP_ADDRESS" : "DNS"),
+      [&](const auto& name) { return ip ? name == ip->text() : covers(name, host); });
+}
 
 PeerVerifier::PeerVerifier(const config::Node& context, TlsRole role)
     : role_(role),
@@ -99,8 +101,7 @@ std::string PeerVerifier::find_name_fault(const X509& leaf, std::string_view sni
   if (own_authority && sni.empty()) return "";
   if (own_authority && !names.empty() && std::ranges::all_of(names, is_spiffe)) return "";
   const std::string_view host = sni.empty() ? endpoint_name : sni;
-  if (std::ranges::any_of(names, [&](const AltName& name) { return is_for(name, host); }))
-    return "";
+  if (is_for(leaf, host)) return "";
   return io::concat("its certificate is not for ", io::quote(host), kWaysOut);
 }
 

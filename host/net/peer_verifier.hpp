@@ -16,6 +16,9 @@ enum class TlsRole {
   client_with_envoy_defaults
 };
 
+/// Whether one of the certificate's names covers a host name or IP address.
+bool is_for(const X509& certificate, std::string_view host);
+
 /// The rules for a peer's certificate, from a CertificateValidationContext or its absence.
 class PeerVerifier {
  public:

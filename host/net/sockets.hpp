@@ -14,6 +14,22 @@ namespace mortise::net {
 /// errno set, if none can be had.
 io::Descriptor open_socket(const Address& address);
 
+/// Where an accepted connection was going, if the kernel redirected it to `local`.
+std::optional<Address> original_destination(int socket, const Address& local);
+
+/// An envoy.config.core.v3.TcpKeepalive. A value of 0 leaves the system's.
+struct Keepalive {
+  explicit Keepalive(const config::Node& keepalive);
+  void apply(int socket) const;
+
+  int probes;
+  int idle_seconds;
+  int interval_seconds;
+};
+
+/// Whether a connection to this address would reach one of this process's own sockets.
+bool is_own_address(const Address& address);
+
 /// Where and how to listen: an envoy.config.core.v3.Address with its options.
 class ListenAddress {
  public:

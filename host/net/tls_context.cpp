@@ -99,6 +99,8 @@ TlsContext::TlsContext(const config::Node& context, TlsRole role)
     set_up_server(context);
   } else {
     sni_ = context["sni"].string();
+    sends_host_name_ = context["auto_host_sni"].boolean();
+    must_match_sni_ = context["auto_sni_san_validation"].boolean();
     if (!verifier_.accepts_untrusted()) set_up_verification(SSL_VERIFY_PEER);
   }
 }
@@ -147,7 +149,10 @@ void TlsContext::set_up_server(const config::Node& context) {
   // Each context has ticket keys of its own, so no session resumes under another's rules.
   constexpr std::array<unsigned char, 1> kSessionContext{1};
   SSL_CTX_set_session_id_context(native(), kSessionContext.data(), kSessionContext.size());
-  SSL_CTX_set_num_tickets(native(), 1);
+  const bool has_tickets = !context["disable_stateless_session_resumption"].boolean();
+  SSL_CTX_set_num_tickets(native(), has_tickets ? 1 : 0);
+  if (!has_tickets) SSL_CTX_set_options(native(), SSL_OP_NO_TICKET);
+  context["disable_stateful_session_resumption"];  // No session is ever cached.
 
   const config::Node required = context["require_client_certificate"];
   if (required.boolean() && !verifier_.wants_certificate()) {

@@ -21,6 +21,9 @@ class TlsContext {
   SSL_CTX* native() const { return native_.get(); }
   const PeerVerifier& verifier() const { return verifier_; }
   const std::string& sni() const { return sni_; }
+  /// Whether the endpoint's host name is sent in place of `sni`.
+  bool sends_host_name() const { return sends_host_name_; }
+  bool must_match_sni() const { return must_match_sni_; }
 
   /// The configured protocols in ALPN's wire form, or nothing.
   const std::string& alpn() const { return alpn_; }
@@ -36,6 +39,8 @@ class TlsContext {
   std::vector<Identity> identities_;
   std::string sni_;
   std::string alpn_;
+  bool sends_host_name_ = false;
+  bool must_match_sni_ = false;
 };
 
 /// One protocol's name in ALPN's wire form.

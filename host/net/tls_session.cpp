@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "io/text.hpp"
+
 namespace mortise::net {
 namespace {
 
@@ -48,13 +50,15 @@ TlsSession::TlsSession(std::shared_ptr<const TlsContext> context)
   SSL_set_accept_state(native_.get());
 }
 
-TlsSession::TlsSession(std::shared_ptr<const TlsContext> context, std::string_view protocol,
-                       std::string_view endpoint_name)
+TlsSession::TlsSession(std::shared_ptr<const TlsContext> context, Target target)
     : TlsSession(std::move(context)) {
-  endpoint_name_ = endpoint_name;
+  target_ = std::make_unique<Target>(std::move(target));
   SSL_set_connect_state(native_.get());
-  if (!context_->sni().empty()) SSL_set_tlsext_host_name(native_.get(), context_->sni().c_str());
-  const std::string offer = context_->alpn().empty() ? alpn_entry(protocol) : context_->alpn();
+  // RFC 6066 allows only names there.
+  if (!target_->sni.empty() && !Ip::parse(target_->sni))
+    SSL_set_tlsext_host_name(native_.get(), target_->sni.c_str());
+  const std::string& offer =
+      context_->alpn().empty() || target_->overrides_alpn ? target_->alpn : context_->alpn();
   SSL_set_alpn_protos(native_.get(), reinterpret_cast<const unsigned char*>(offer.data()),
                       offer.size());
 }
@@ -64,7 +68,12 @@ int TlsSession::verify(X509_STORE_CTX* chain, void* /*unused*/) {
       static_cast<SSL*>(X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
   TlsSession& self = *static_cast<TlsSession*>(SSL_get_app_data(native));
   const PeerVerifier& verifier = self.context_->verifier();
-  std::string fault = verifier.find_fault(*chain, self.context_->sni(), self.endpoint_name_);
+  const Target called = self.target_ ? *self.target_ : Target();
+  std::string fault = verifier.find_fault(*chain, called.sni, called.endpoint_name);
+  if (fault.empty() && called.must_match_sni &&
+      !is_for(*X509_STORE_CTX_get0_cert(chain), called.sni)) {
+    fault = "its certificate is not for " + io::quote(called.sni);
+  }
   ERR_clear_error();
   if (fault.empty()) return 1;
   // The session keeps this result, so it is still known after a resumption.
@@ -117,6 +126,7 @@ bool TlsSession::write() {
 }
 
 void TlsSession::send_close_notify() {
+  if (SSL_get_shutdown(native_.get()) & SSL_SENT_SHUTDOWN) return;
   if (established_ && failure_.empty() && SSL_shutdown(native_.get()) < 0) ERR_clear_error();
 }
 
@@ -132,9 +142,25 @@ std::string_view TlsSession::server_name() const {
   return name ? name : "";
 }
 
-const X509* TlsSession::verified_peer() const {
-  if (SSL_get_verify_result(native_.get()) != X509_V_OK) return nullptr;
-  return SSL_get0_peer_certificate(native_.get());
+std::unique_ptr<TlsFacts> TlsSession::facts() const {
+  auto share = [](X509* certificate) {
+    if (certificate) X509_up_ref(certificate);
+    return Certificate(certificate);
+  };
+  SSL* native = native_.get();
+  auto facts = std::make_unique<TlsFacts>(TlsFacts{
+      SSL_get_version(native), SSL_get_cipher_name(native), share(SSL_get_certificate(native))});
+  X509* leaf = SSL_get0_peer_certificate(native);
+  if (leaf == nullptr) return facts;
+
+  facts->peer_verified = context_->verifier().roots() && SSL_get_verify_result(native) == X509_V_OK;
+  facts->peer.push_back(share(leaf));
+  const STACK_OF(X509)* chain = SSL_get_peer_cert_chain(native);
+  for (int i = 0; i < sk_X509_num(chain); ++i) {
+    // Only a client's copy of the chain has the leaf in it.
+    if (sk_X509_value(chain, i) != leaf) facts->peer.push_back(share(sk_X509_value(chain, i)));
+  }
+  return facts;
 }
 
 }  // namespace mortise::net

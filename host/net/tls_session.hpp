@@ -4,6 +4,7 @@
 #include <string>
 
 #include "io/buffer.hpp"
+#include "net/connection_info.hpp"
 #include "net/tls_context.hpp"
 
 namespace mortise::net {
@@ -17,9 +18,17 @@ class TlsSession {
   /// A server.
   explicit TlsSession(std::shared_ptr<const TlsContext> context);
 
-  /// A client. `protocol` is offered unless the context lists its own.
-  TlsSession(std::shared_ptr<const TlsContext> context, std::string_view protocol,
-             std::string_view endpoint_name);
+  /// Whom a client is calling.
+  struct Target {
+    std::string alpn;  ///< In wire form. It is offered unless the context lists its own.
+    std::string sni;
+    std::string endpoint_name;
+    bool must_match_sni = false;  ///< Whatever else the validation context says.
+    bool overrides_alpn = false;
+  };
+
+  /// A client.
+  TlsSession(std::shared_ptr<const TlsContext> context, Target target);
 
   /// Where records for the peer go. Set it before anything else is called.
   void write_to(io::Buffer& wire) { wire_ = &wire; }
@@ -42,8 +51,8 @@ class TlsSession {
   std::string_view protocol() const;
   std::string_view server_name() const;
 
-  /// The peer's certificate if it passed verification, or null.
-  const X509* verified_peer() const;
+  /// Once the handshake is over.
+  std::unique_ptr<TlsFacts> facts() const;
 
   /// OpenSSL's callback for a peer's certificate chain.
   static int verify(X509_STORE_CTX* chain, void* unused);
@@ -55,7 +64,7 @@ class TlsSession {
   std::shared_ptr<const TlsContext> context_;
   Owned<SSL, SSL_free> native_;
   io::Buffer* wire_ = nullptr;
-  std::string endpoint_name_;
+  std::unique_ptr<Target> target_;  ///< Null for a server.
   std::string failure_;
   bool established_ = false;
 };

@@ -18,15 +18,20 @@ InstancePtr Builder::extension(std::string_view interface, const config::Node& m
 
 InstancePtr Builder::typed(std::string_view interface, const config::Node& any,
                            std::string_view stat_prefix) {
-  const FactoryRef factory = catalog_.by_type(interface, any.type());
-  if (!factory) any.fail_type(not_found(interface, any.type()));
-  return instantiate(factory, any, stat_prefix);
+  return claimed(interface, any, any, stat_prefix);
 }
 
 InstancePtr Builder::named(std::string_view interface, std::string_view name,
                            const config::Node& config, std::string_view stat_prefix) {
   expect_factory(interface, name, config);
   return instantiate(catalog_.by_name(interface, name), config, stat_prefix);
+}
+
+InstancePtr Builder::claimed(std::string_view interface, const config::Node& any,
+                             const config::Node& config, std::string_view stat_prefix) {
+  const FactoryRef factory = catalog_.by_type(interface, any.type());
+  if (!factory) any.fail_type(not_found(interface, any.type()));
+  return instantiate(factory, config, stat_prefix);
 }
 
 void Builder::expect_factory(std::string_view interface, std::string_view name,
@@ -42,7 +47,9 @@ void Builder::require(bool is_complete, const Instance& instance, const config::
 
 InstancePtr Builder::instantiate(const FactoryRef& factory, const config::Node& config,
                                  std::string_view stat_prefix) {
-  const Instances::key_type key{config.value(), factory.factory->name};
+  const Instances::key_type key{
+      config.value(),
+      io::concat(factory.factory->interface, factory.factory->name, config ? "" : stat_prefix)};
   InstancePtr& instance = built_[key];
   if (instance) return instance;
 
@@ -50,7 +57,7 @@ InstancePtr Builder::instantiate(const FactoryRef& factory, const config::Node& 
   if (previous != previous_.end() && &previous->second->factory() == factory.factory) {
     return instance = previous->second;
   }
-  instance = io::destroyed_on_this_thread(std::make_unique<Instance>(factory, config, stat_prefix));
+  instance = Instance::create(factory, config, stat_prefix);
   if (previous != previous_.end()) {
     // The tree still shows these as read, by the generation that is leaving.
     for (const config::Value* value : previous->second->reads()) {

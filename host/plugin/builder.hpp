@@ -28,6 +28,9 @@ class Builder {
   InstancePtr typed(std::string_view interface, const config::Node& any,
                     std::string_view stat_prefix = {});
 
+  /// For an extension that is chosen by an Any, and configured with the message around it.
+  InstancePtr claimed(std::string_view interface, const config::Node& any,
+                      const config::Node& config, std::string_view stat_prefix = {});
   /// For an extension that the schema names in some other way. `config` may be absent.
   InstancePtr named(std::string_view interface, std::string_view name, const config::Node& config,
                     std::string_view stat_prefix = {});
@@ -36,6 +39,9 @@ class Builder {
     return static_cast<bool>(catalog_.by_type(interface, type));
   }
 
+  bool has_name(std::string_view interface, std::string_view name) const {
+    return static_cast<bool>(catalog_.by_name(interface, name));
+  }
   /// Throws config::Error at `place` unless a factory has this name.
   void expect_factory(std::string_view interface, std::string_view name,
                       const config::Node& place) const;

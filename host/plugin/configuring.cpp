@@ -33,10 +33,15 @@ mt_str json(const mt_config* node) {
   });
 }
 
-void reject(const mt_config* node, mt_str message) {
-  Configuring::attempt(false, [&](const Configuring& call) -> bool {
-    (node ? node_of(node) : call.place).fail(view(message));
+mt_str data_source(const mt_config* node) {
+  return Configuring::attempt(mt_str{}, [&](Configuring& call) {
+    return call.hold(config::read_data_source(node_of(node)));
   });
+}
+
+void reject(const mt_config* node, mt_str message) {
+  Configuring::attempt(
+      false, [&](const Configuring& call) -> bool { call.blame(node).fail(view(message)); });
 }
 
 }  // namespace
@@ -61,6 +66,8 @@ const mt_config_service kConfigService{
     .milliseconds = get<&Node::milliseconds>,
     .json = json,
     .reject = reject,
+    .type = [](const mt_config* node) { return str(node_of(node).message_type()); },
+    .data_source = data_source,
 };
 
 }  // namespace mortise::plugin

@@ -45,6 +45,9 @@ class Configuring {
   /// Keeps a string until `configure` returns.
   mt_str hold(std::string text);
 
+  /// The node, or the place to blame for lack of one.
+  config::Node blame(const mt_config* node) const { return node ? node_of(node) : place; }
+
   config::Node place;
   std::optional<std::string> rejection;
 
@@ -55,6 +58,22 @@ class Configuring {
   static inline constinit thread_local Configuring* current_ = nullptr;
   std::deque<std::string> strings_;
 };
+
+/// For a service that builds a `T` for the plugin that is being configured. Returns it as the ABI's
+/// opaque `Handle`, or null if `build` threw, which rejects the config.
+template <typename Handle, typename Build>
+const Handle* attach(const Build& build) {
+  return Configuring::attempt<const Handle*>(nullptr, [&](Configuring& call) {
+    return static_cast<const Handle*>(call.attachments.emplace_back(build(call)).get());
+  });
+}
+
+/// The same for a `T` that is made from one node. It is null if that is.
+template <typename T, typename Handle>
+const Handle* compile(const mt_config* node) {
+  if (node == nullptr) return nullptr;
+  return attach<Handle>([&](Configuring&) { return std::make_shared<T>(node_of(node)); });
+}
 
 extern const mt_config_service kConfigService;
 

@@ -6,6 +6,7 @@
 
 #include "config/node.hpp"
 #include "plugin/catalog.hpp"
+#include "plugin/owner.hpp"
 #include "plugin/sized.hpp"
 
 namespace mortise::plugin {
@@ -14,8 +15,18 @@ namespace mortise::plugin {
 /// destroyed on the main thread.
 class Instance {
  public:
-  /// `config` may be absent. Throws config::Error if the plugin rejects it.
+  /// `config` may be absent. Throws config::Error if the plugin rejects it. The instance is in
+  /// service for as long as the result, or a copy of it, exists.
+  static std::shared_ptr<const Instance> create(FactoryRef factory, const config::Node& config,
+                                                std::string_view stat_prefix);
+
   Instance(FactoryRef factory, const config::Node& config, std::string_view stat_prefix);
+
+  /// Keeps the config object and the code, without keeping the instance in service.
+  std::shared_ptr<const Instance> hold() const { return self_.lock(); }
+  io::Mailbox& main_thread() const { return *main_thread_; }
+  /// [main] The owner that the factory's `start` was given, or null.
+  Job* background() const { return background_ ? background_->get() : nullptr; }
 
   void* config() const { return config_.get(); }
   const Generation& generation() const { return *factory_.generation; }
@@ -39,7 +50,13 @@ class Instance {
     void (*release)(void*);
   };
 
+  void start();
+  void stop();
+
   FactoryRef factory_;
+  std::weak_ptr<const Instance> self_;
+  std::shared_ptr<io::Mailbox> main_thread_ = io::Loop::current().mailbox();
+  std::unique_ptr<JobHandle> background_;
   std::vector<std::shared_ptr<const void>> attachments_;
   std::unique_ptr<void, Release> config_;
   std::vector<const config::Value*> reads_;

@@ -8,6 +8,7 @@
 
 #include "io/buffer.hpp"
 #include "plugin/configuring.hpp"
+#include "plugin/owner.hpp"
 #include "stats/stats.hpp"
 
 namespace mortise::plugin {
@@ -34,7 +35,9 @@ constexpr mt_stats_service kStatsService{
     .size = sizeof(mt_stats_service),
     .counter = named_stat<stats::Kind::counter>,
     .gauge = named_stat<stats::Kind::gauge>,
-    .add = [](mt_stat stat, int64_t amount) { stats::Stat(stat.cell).add(amount); }};
+    .add = [](mt_stat stat, int64_t amount) { stats::Stat(stat.cell).add(amount); },
+    .histogram = named_stat<stats::Kind::histogram>,
+    .record = [](mt_stat stat, uint64_t value) { stats::Stat(stat.cell).record(value); }};
 
 }  // namespace
 
@@ -45,6 +48,11 @@ void provide_basic_services() {
   provide_service(MT_CONFIG_SERVICE, &kConfigService);
   provide_service(MT_HEADERS_SERVICE, &kHeadersService);
   provide_service(MT_STATS_SERVICE, &kStatsService);
+  provide_service(MT_ENVIRONMENT_SERVICE, &kEnvironmentService);
+  provide_service(MT_JOB_SERVICE, &kJobService);
+  provide_service(MT_METADATA_SERVICE, &kMetadataService);
+  provide_service(MT_POST_SERVICE, &kPostService);
+  provide_service(MT_TIMER_SERVICE, &kTimerService);
 }
 
 const void* find_service(std::string_view id) {

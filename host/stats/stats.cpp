@@ -3,12 +3,17 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <new>
 #include <stdexcept>
+#include <utility>
 #include <vector>
+
+#include "stats/bins.hpp"
 
 namespace mortise::stats {
 namespace {
@@ -25,9 +30,18 @@ struct Record {
 struct Store {
   std::mutex mutex;
   std::vector<int64_t*> threads;  ///< Kept after a thread ends, since its counts still count.
-  std::deque<Record> records;     ///< Never changed once added.
+  std::deque<Bins> bins;
+  std::deque<Record> records;  ///< Never changed once added.
   std::map<std::pair<std::string_view, const Definition*>, uint32_t> index;
+  std::multimap<size_t, uint32_t>
+      spare;  ///< The first cells of private groups that have gone, by size.
   uint32_t next_cell = 0;
+
+  uint32_t take_cells(size_t count) {
+    if (count > kMostCells - next_cell)
+      throw std::length_error("there are more than 16 million stats");
+    return std::exchange(next_cell, next_cell + count);
+  }
 };
 
 Store& store() {
@@ -42,6 +56,16 @@ int64_t sum(const std::vector<int64_t*>& threads, uint32_t cell) {
   }
   // One thread's subtraction may be seen before another's addition.
   return std::max<int64_t>(total, 0);
+}
+
+Bins* bins_in(int64_t& cell) {
+  return std::bit_cast<Bins*>(std::atomic_ref(cell).load(std::memory_order_acquire));
+}
+
+uint32_t take_private_cells(size_t count) {
+  const std::scoped_lock lock(store().mutex);
+  const auto spare = store().spare.extract(count);
+  return spare ? spare.mapped() : store().take_cells(count);
 }
 
 std::string clean_name(std::string_view name) {
@@ -75,23 +99,43 @@ Group::Group(std::string_view prefix, std::span<const Definition> definitions) {
     first_cell_ = found->second;
     return;
   }
-  if (definitions.size() > kMostCells - all.next_cell) {
-    throw std::length_error("there are more than 16 million stats");
-  }
-  first_cell_ = all.next_cell;
-  all.next_cell += definitions.size();
+  first_cell_ = all.take_cells(definitions.size());
   if (name.empty()) return;
   all.records.push_back({std::move(name), definitions, first_cell_});
   all.index[{all.records.back().prefix, definitions.data()}] = first_cell_;
 }
 
-Stat named(std::string_view name, Kind kind) {
-  static constexpr Definition kCounter{"", Kind::counter};
-  static constexpr Definition kGauge{"", Kind::gauge};
-  return Group(name, {kind == Kind::gauge ? &kGauge : &kCounter, 1})[0];
+PrivateGroup::PrivateGroup(std::span<const Definition> definitions)
+    : Group(take_private_cells(definitions.size())), size_(definitions.size()) {}
+
+PrivateGroup::~PrivateGroup() {
+  const std::scoped_lock lock(store().mutex);
+  for (int64_t* cells : store().threads) {
+    for (int64_t& cell : std::span(cells + (*this)[0].cell(), size_)) {
+      if (cell != 0) cell = 0;  // A store would make the kernel supply a page that was never used.
+    }
+  }
+  store().spare.emplace(size_, (*this)[0].cell());
 }
 
-void for_each(const std::function<void(std::string name, int64_t value)>& visit) {
+Stat named(std::string_view name, Kind kind) {
+  static constexpr std::array<Definition, 4> kByKind{
+      {{"", Kind::counter}, {"", Kind::gauge}, {"", Kind::rare_counter}, {"", Kind::histogram}}};
+  return Group(name, {&kByKind[static_cast<size_t>(kind)], 1})[0];
+}
+
+void Stat::record(uint64_t value) const {
+  int64_t* cells = detail::cells ? detail::cells : detail::create_cells();
+  Bins* bins = bins_in(cells[cell_]);
+  if (bins == nullptr) {
+    const std::scoped_lock lock(store().mutex);
+    bins = &store().bins.emplace_back();
+    std::atomic_ref(cells[cell_]).store(std::bit_cast<int64_t>(bins), std::memory_order_release);
+  }
+  bins->record(value);
+}
+
+void for_each(const std::function<void(const Reading&)>& visit) {
   // The lock is not held while visiting, so that a long scrape delays nobody.
   std::vector<const Record*> records;
   std::vector<int64_t*> threads;
@@ -103,9 +147,17 @@ void for_each(const std::function<void(std::string name, int64_t value)>& visit)
   for (const Record* record : records) {
     uint32_t cell = record->first_cell;
     for (const Definition& definition : record->definitions) {
-      const int64_t value = sum(threads, cell++);
-      if (value == 0 && definition.kind == Kind::rare_counter) continue;
-      visit(record->prefix + std::string(definition.name), value);
+      Reading reading{record->prefix, definition.name, definition.kind, cell++, 0, nullptr};
+      Distribution distribution;
+      if (definition.kind == Kind::histogram) {
+        for (int64_t* cells : threads) {
+          if (const Bins* bins = bins_in(cells[reading.cell])) bins->add_to(distribution);
+        }
+        reading.distribution = &distribution;
+      } else {
+        reading.value = sum(threads, reading.cell);
+      }
+      if (reading.value != 0 || definition.kind != Kind::rare_counter) visit(reading);
     }
   }
 }

@@ -7,6 +7,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "mortise/abi/stats_sink.h"
 
 namespace mortise::stats {
 
@@ -15,6 +18,7 @@ enum class Kind : uint8_t {
   gauge,
   /// A counter that is not listed while it is 0.
   rare_counter,
+  histogram,
 };
 
 struct Definition {
@@ -22,8 +26,14 @@ struct Definition {
   Kind kind = Kind::counter;
 };
 
+// For lists of X(name, kind), which give an enum and its definitions in one order.
+#define MORTISE_STAT_ENUMERATOR(name, kind) name,
+#define MORTISE_STAT_DEFINITION(name, kind) \
+  ::mortise::stats::Definition{#name, ::mortise::stats::Kind::kind},
+
 namespace detail {
 inline constinit thread_local int64_t* cells = nullptr;
+
 int64_t* create_cells();
 }  // namespace detail
 
@@ -38,6 +48,9 @@ class Stat {
     const std::atomic_ref<int64_t> value(cells[cell_]);
     value.store(value.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
+
+  /// For a histogram.
+  void record(uint64_t value) const;
 
   /// The sum over all threads.
   int64_t value() const;
@@ -57,8 +70,24 @@ class Group {
 
   Stat operator[](uint32_t index) const { return Stat(first_cell_ + index); }
 
+ protected:
+  explicit Group(uint32_t first_cell) : first_cell_(first_cell) {}
+
  private:
   uint32_t first_cell_;
+};
+
+/// A group that is never listed, and whose cells are used again once it has gone. It has no
+/// histograms.
+class PrivateGroup : public Group {
+ public:
+  explicit PrivateGroup(std::span<const Definition> definitions);
+  PrivateGroup(const PrivateGroup&) = delete;
+  PrivateGroup& operator=(const PrivateGroup&) = delete;
+  ~PrivateGroup();
+
+ private:
+  size_t size_;
 };
 
 /// A stat with a name of its own.
@@ -76,7 +105,26 @@ class Presence {
   Stat gauge_;
 };
 
+/// Sets a gauge that only the calling thread changes.
+inline void set(Stat gauge, int64_t value) { gauge.add(value - gauge.value()); }
+
+/// A histogram over all threads.
+struct Distribution {
+  std::vector<mt_bin> bins;  ///< Those in use, by rising value: the least that falls in each.
+  uint64_t sum = 0;
+};
+
+/// A listed stat at one moment. Its name is `prefix` and then `suffix`.
+struct Reading {
+  std::string_view prefix;
+  std::string_view suffix;
+  Kind kind;
+  uint32_t cell;                     ///< Tells stats apart.
+  int64_t value;                     ///< Of a counter or a gauge.
+  const Distribution* distribution;  ///< Of a histogram; or null.
+};
+
 /// Visits every listed stat, in no order. Any thread may call it.
-void for_each(const std::function<void(std::string name, int64_t value)>& visit);
+void for_each(const std::function<void(const Reading&)>& visit);
 
 }  // namespace mortise::stats

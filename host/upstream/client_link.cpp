@@ -7,12 +7,22 @@
 namespace mortise::upstream {
 namespace {
 
-std::unique_ptr<net::TlsSession> start_tls(const Pool& pool) {
-  if (!pool.settings().tls) return nullptr;
+net::TlsSession::Target tls_target(const Pool& pool) {
   const Endpoint& endpoint = pool.endpoint();
-  return std::make_unique<net::TlsSession>(
-      pool.settings().tls, pool.protocol() == MT_HTTP2 ? "h2" : "http/1.1",
-      endpoint.hostname.empty() ? endpoint.address.ip_text() : endpoint.hostname);
+  const net::TlsContext& context = *pool.tls();
+  const Wire wire = pool.key().wire;
+  net::TlsSession::Target target{
+      .sni = context.sends_host_name() && !endpoint.hostname.empty() ? endpoint.hostname
+                                                                     : context.sni(),
+      .endpoint_name =
+          std::string(endpoint.hostname.empty() ? endpoint.address.ip_text() : endpoint.hostname),
+      .must_match_sni = context.must_match_sni() || pool.settings().must_match_sni};
+  if (!pool.key().sni.empty()) target.sni = pool.key().sni;
+  if (wire == Wire::http2 || wire == Wire::by_alpn) target.alpn += net::alpn_entry("h2");
+  if (wire == Wire::http1 || wire == Wire::by_alpn) target.alpn += net::alpn_entry("http/1.1");
+  // A tunnel that needs HTTP/1 must not be offered what the context lists for other requests.
+  target.overrides_alpn = wire == Wire::http1 && pool.settings().fixed_wire == Wire::by_alpn;
+  return target;
 }
 
 /// A failed handshake is a mistake in the config more often than not, so it is a warning; but one a
@@ -31,30 +41,68 @@ void log_connect_failure(const Pool& pool, std::string_view details) {
 ClientLink::ClientLink(Pool& pool)
     : Link(/*is_server=*/false, pool.settings().header_limits),
       pool_(&pool),
-      permit_(pool.settings().connections),
+      cluster_unit_(pool.usage().connections),
+      endpoint_unit_(pool.endpoint().connections),
       in_cluster_(pool.settings().stats[upstream_cx_active]),
-      at_endpoint_(pool.endpoint().stats[cx_active]) {
+      at_endpoint_(pool.endpoint().stats[cx_active]),
+      uses_fallback_(pool.uses_fallback_) {
   const ClusterSettings& settings = pool.settings();
   settings.stats[upstream_cx_total].add();
-  settings.stats[pool.protocol() == MT_HTTP2 ? upstream_cx_http2_total : upstream_cx_http1_total]
-      .add();
   pool.endpoint().stats[cx_total].add();
   ++pool.links_in_service_;
   ++pool.links_connecting_;
   timer_.start(settings.connect_timeout);
   net::Connection::Handler& handler = *this;
-  set_connection(std::make_unique<net::Connection>(pool.endpoint().address, start_tls(pool),
-                                                   settings.buffer_limit, handler));
+  auto tls = pool.tls_ ? std::make_unique<net::TlsSession>(pool.tls_, tls_target(pool)) : nullptr;
+  set_connection(
+      std::make_unique<net::Connection>(address(), std::move(tls), settings.buffer_limit, handler));
+  connection().meter(settings.stats[upstream_cx_rx_bytes_total],
+                     settings.stats[upstream_cx_tx_bytes_total]);
+  if (settings.keepalive) settings.keepalive->apply(connection().descriptor());
 }
 
-ClientLink::~ClientLink() { pool_->settings().stats[upstream_cx_destroy].add(); }
+ClientLink::~ClientLink() {
+  pool_->settings().stats[upstream_cx_destroy].add();
+  pool_->settings().stats[upstream_cx_length_ms].record(io::Loop::current().now() - started_);
+}
+
+const net::Address& ClientLink::address() const {
+  return uses_fallback_ ? *pool_->fallback_ : pool_->endpoint().address;
+}
+
+const net::CodecRef& ClientLink::current_codec() const {
+  return is_http2_ ? pool_->http2_codec_ : pool_->plain_codec_;
+}
 
 void ClientLink::on_open() {
   connecting_ = false;
   --pool_->links_connecting_;
+  pool_->other_failed_ = false;
   timer_.stop();
-  open_codec(pool_->codec_);
+
+  info_ = io::make_local<net::ConnectionInfo>();
+  info_->id = net::next_connection_id();
+  info_->peer = address();
+  info_->local = connection().local_address();
+  const net::TlsSession* tls = connection().tls();
+  if (tls) info_->tls = tls->facts();
+
+  const Wire wire = pool_->key().wire;
+  is_http2_ = wire == Wire::http2 || (wire == Wire::by_alpn && tls && tls->protocol() == "h2");
+  pool_->expects_http2_ = is_http2_;
+  const ClusterSettings& settings = pool_->settings();
+  settings.stats[upstream_cx_connect_ms].record(io::Loop::current().now() - started_);
+  if (wire != Wire::bytes) {
+    settings.stats[is_http2_ ? upstream_cx_http2_total : upstream_cx_http1_total].add();
+    age_timer_.start_unless_zero(settings.max_connection_duration);
+  }
+  open_codec(current_codec());
   on_room_changed();
+}
+
+void ClientLink::on_old_age() {
+  pool_->settings().stats[upstream_cx_max_duration_reached].add();
+  if (in_service()) wind_down();
 }
 
 void ClientLink::on_input() {
@@ -73,11 +121,11 @@ void ClientLink::carry(Request& request) {
 }
 
 void ClientLink::on_room_changed() {
-  if (in_service() && has_codec() && codec_ref() != pool_->codec_) {
+  if (in_service() && has_codec() && codec_ref() != current_codec()) {
     if (!codec().stateless_when_idle) {
       wind_down();
     } else if (exchange_count() == 0) {
-      swap_codec(pool_->codec_);
+      swap_codec(current_codec());
     }
   }
   if (!connecting_ && exchange_count() == 0 && !timer_.running()) {
@@ -94,7 +142,7 @@ void ClientLink::on_out_of_service() {
     pool_->settings().stats[upstream_cx_connect_fail].add();
     pool_->endpoint().stats[cx_connect_fail].add();
     log_connect_failure(*pool_, connection().failure());
-    pool_->on_connect_failure(timed_out_ ? MT_FAILURE_CONNECT_TIMEOUT : MT_FAILURE_CONNECT,
+    pool_->on_connect_failure(*this, timed_out_ ? MT_FAILURE_CONNECT_TIMEOUT : MT_FAILURE_CONNECT,
                               connection().failure());
   }
   pool_->refile(*this);

@@ -1,137 +1,231 @@
 #include "upstream/cluster.hpp"
 
-#include <map>
+#include <algorithm>
+#include <unordered_set>
 
-#include "io/log.hpp"
+#include "io/text.hpp"
 #include "plugin/configuring.hpp"
+#include "upstream/worker_clusters.hpp"
 
 namespace mortise::upstream {
 
+/// What the type's plugin and its jobs know of the cluster. They may outlive it.
+struct Cluster::Discovery final : plugin::Scope::Context {
+  Cluster* cluster = nullptr;
+  std::string name;
+};
+
 Cluster::Cluster(const config::Node& config, net::TlsRole tls_role, plugin::Registry& registry,
-                 io::Slot<WorkerClusters>& workers)
+                 const Cluster* earlier, Observer observer)
     : config_(config),
-      workers_(workers),
-      settings_(std::make_shared<ClusterSettings>(config, tls_role)) {
+      observer_(std::move(observer)),
+      settings_(
+          std::make_shared<ClusterSettings>(config, earlier ? earlier->settings_.get() : nullptr)),
+      transports_(config, tls_role, earlier ? &earlier->transports_ : nullptr),
+      roster_(earlier ? earlier->roster_ : std::make_shared<Roster>()),
+      delays_start_(config["wait_for_warm_on_init"].boolean(true)),
+      removes_healthy_(config["ignore_health_on_host_removal"].boolean()),
+      excludes_unchecked_(config["common_lb_config"]["ignore_new_hosts_until_first_hc"].boolean()) {
+  if (const config::Node detection = config["outlier_detection"]) {
+    outliers_ =
+        std::make_unique<OutlierDetector>(detection, settings_->name, settings_->stat_prefix,
+                                          io::Callback::to<&Cluster::note_change>(this));
+    settings_->outliers = outliers_->rules();
+  }
+  if (const config::Node checks = config["health_checks"]) {
+    if (checks.count() > 1) checks.item(1).fail("a cluster can have only one health check");
+    checks_ = std::make_unique<HealthMonitor>(checks.item(0), *settings_,
+                                              std::bind_front(&Cluster::on_probe, this));
+  }
   registry.add(*this);
 }
 
-Cluster::~Cluster() { stop(); }
+Cluster::~Cluster() { stop_discovery(); }
 
 plugin::InstancePtr Cluster::build_type(plugin::Builder& builder) const {
-  const config::Node custom = config_["cluster_type"]["name"];
-  const config::Node builtin = config_["type"];
+  const config::Node custom = config_["cluster_type"];
+  const config::Node place = custom ? custom["name"] : config_["type"];
   const std::string name =
-      custom ? custom.string() : "envoy.cluster." + io::to_lower(builtin.string("STATIC"));
-  builder.expect_factory(MT_CLUSTER_TYPE, name, custom ? custom : builtin);
-  plugin::InstancePtr type = builder.named(MT_CLUSTER_TYPE, name, config_);
+      custom ? place.string() : "envoy.cluster." + io::to_lower(place.string("STATIC"));
+  plugin::InstancePtr type;
+  if (const config::Node any = custom["typed_config"]; !any.type().empty()) {
+    type = builder.claimed(MT_CLUSTER_TYPE, any, config_, settings_->stat_prefix);
+  } else {
+    builder.expect_factory(MT_CLUSTER_TYPE, name, place);
+    type = builder.named(MT_CLUSTER_TYPE, name, config_, settings_->stat_prefix);
+  }
   plugin::Builder::require(type->vtable<mt_cluster_type>().start, *type, config_);
   return type;
 }
 
-plugin::InstancePtr Cluster::build_balancer(plugin::Builder& builder) const {
-  plugin::InstancePtr balancer;
-  const config::Node legacy = config_["lb_policy"];  // Envoy ignores it beside the newer field.
-  const config::Node policies = config_["load_balancing_policy"]["policies"];
-  // The first policy that a plugin provides is used. The last must be, if none before it is.
-  for (const config::Node& policy : policies.items()) {
-    const config::Node extension = policy["typed_extension_config"];
-    const bool is_last = policy.value() == policies.item(policies.count() - 1).value();
-    if (!balancer &&
-        (is_last || builder.has_type(MT_LOAD_BALANCER, extension["typed_config"].type()))) {
-      balancer = builder.extension(MT_LOAD_BALANCER, extension);
-    } else {
-      policy.accept();
-    }
-  }
-  if (!balancer) {
-    const std::string name =
-        "envoy.load_balancing_policies." + io::to_lower(legacy.string("ROUND_ROBIN"));
-    builder.expect_factory(MT_LOAD_BALANCER, name, legacy);
-    balancer = builder.named(MT_LOAD_BALANCER, name, {});
-  }
-  const auto table = balancer->vtable<mt_load_balancer>();
-  plugin::Builder::require(table.create_cursor && table.pick, *balancer, config_);
-  return balancer;
+// Health checks choose their own protocol, whatever the cluster speaks.
+Codecs Cluster::build_codecs(plugin::Builder& builder) const {
+  const ProtocolNodes http(config_);
+  Codecs codecs;
+  if (http.fixed != Wire::http2 || checks_)
+    codecs.http1 = net::Codec::build(builder, MT_HTTP11, http.http1, settings_->stat_prefix);
+  if (http.fixed != Wire::http1 || checks_)
+    codecs.http2 = net::Codec::build(builder, MT_HTTP2, http.http2, settings_->stat_prefix);
+  return codecs;
 }
 
 plugin::Consumer::Commit Cluster::prepare(plugin::Builder& builder) {
-  const plugin::InstancePtr type = build_type(builder);
-  ClusterPlugins plugins{.balancer = build_balancer(builder)};
-  const ProtocolNodes http(config_);
-  if (http.fixed != MT_HTTP2) plugins.http1 = net::Codec::build(builder, MT_HTTP11, http.http1);
-  if (http.fixed != MT_HTTP11) plugins.http2 = net::Codec::build(builder, MT_HTTP2, http.http2);
-  return [this, type, plugins] {
+  const auto plugins = std::make_shared<const ClusterPlugins>(
+      ClusterPlugins{build_type(builder), Balancing(config_, builder), build_codecs(builder)});
+  const bool type_picks = plugins->type->vtable<mt_cluster_type>().pick != nullptr;
+  if (plugins->balancing.balancer_table.defers_to_cluster != type_picks) {
+    config_["lb_policy"].fail(
+        type_picks
+            ? "this type of cluster picks its own endpoints, so its policy must be CLUSTER_PROVIDED"
+            : "this type of cluster provides no balancer");
+  }
+  plugin::InstancePtr checker;
+  if (checks_)
+    checker = CheckRules::build_checker(config_["health_checks"].item(0), builder,
+                                        settings_->stat_prefix);
+
+  return [this, plugins, checker] {
+    const bool restarts = discovery_ && plugins->type != plugins_->type;
     plugins_ = plugins;
-    if (started_) publish();
-    set_type(type);
+    if (checks_) checks_->set_plugins(checker, plugins->codecs);
+    // The endpoints stay as they are until the new plugin publishes its own.
+    if (restarts) start_discovery();
+    if (warm_) observer_(*this);
   };
 }
 
-// The endpoints stay as they are until the new plugin publishes its own.
-void Cluster::set_type(plugin::InstancePtr type) {
-  if (type == type_) return;
-  const bool was_started = started_;
-  stop();
-  type_ = std::move(type);
-  if (was_started) start();
+void Cluster::start() { start_discovery(); }
+
+void Cluster::start_discovery() {
+  stop_discovery();
+  const auto type = plugins_->type->vtable<mt_cluster_type>();
+  heritage_ = std::make_shared<Discovery>();
+  heritage_->cluster = this;
+  heritage_->name = settings_->name;
+  discovery_.emplace(*plugins_->type, type.state_size, type.stop);
+  discovery_->get()->scope->heritage = heritage_;
+  type.start(discovery_->get());
 }
 
-void Cluster::start() {
-  started_ = true;
-  type_->vtable<mt_cluster_type>().start(type_->config(), reinterpret_cast<mt_cluster*>(this));
+void Cluster::stop_discovery() {
+  if (heritage_) heritage_->cluster = nullptr;
+  discovery_.reset();
 }
 
-void Cluster::stop() {
-  if (!std::exchange(started_, false)) return;
-  if (const auto stop = type_->vtable<mt_cluster_type>().stop) stop(type_->config());
-}
-
-void Cluster::set_endpoints(mt_endpoints endpoints) {
-  std::map<std::pair<std::string_view, std::string_view>, std::shared_ptr<const Endpoint>> known;
-  for (const auto& [endpoint, weight] : members_) {
-    known[{endpoint->address.text(), endpoint->hostname}] = endpoint;
-  }
-  std::vector<Member> members;
-  for (const mt_endpoint* item : std::span(endpoints.items, endpoints.count)) {
-    const mt_endpoint given = plugin::read_sized(item);
-    std::optional<net::Address> address = net::Address::parse(view(given.address));
-    if (!address) {
-      io::log(MT_LOG_WARNING, "upstream", "cluster ", settings_->name,
-              " was given the malformed address ", io::quote(view(given.address)));
-      continue;
+void Cluster::publish(const mt_assignment& assignment) {
+  std::vector<Member> members = read_members(assignment.endpoints, *roster_, settings_->name);
+  // An endpoint that discovery has lost but that passes its checks is more likely there than not.
+  if (checks_ && !removes_healthy_ && has_endpoints_) {
+    std::unordered_set<const Endpoint*> published;
+    for (const Member& member : members) published.insert(member.endpoint.get());
+    for (const Member& old : roster_->members) {
+      if (published.contains(old.endpoint.get()) || old.skip_checks ||
+          old.endpoint->health.failed_check)
+        continue;
+      members.emplace_back(old).leaving = true;
     }
-    auto kept = known.extract({address->text(), view(given.hostname)});
-    members.push_back({kept ? std::move(kept.mapped())
-                            : std::make_shared<Endpoint>(
-                                  Endpoint{*std::move(address), std::string(view(given.hostname))}),
-                       std::max(given.weight, 1U)});
   }
-  const int64_t growth = std::ssize(members) - std::ssize(members_);
-  settings_->stats[membership_total].add(growth);
-  settings_->stats[membership_healthy].add(growth);
-  members_ = std::move(members);
-  publish();
+  has_endpoints_ = true;
+  settings_->stats[membership_change].add();
+  set_members(std::move(members), assignment);
 }
 
-void Cluster::publish() {
-  const std::shared_ptr<const Snapshot> snapshot =
-      io::destroyed_on_this_thread(std::make_unique<Snapshot>(settings_, plugins_, members_));
-  workers_.update([snapshot](WorkerClusters& clusters) { clusters.update(snapshot); });
+void Cluster::set_members(std::vector<Member> members, const mt_assignment& policy) {
+  for (Member& member : members) {
+    member.tls = transports_.for_endpoint(member.metadata.get(), member.locality_metadata.get());
+    Health& health = member.endpoint->health;
+    const bool is_checked = checks_ && !member.skip_checks;
+    if (health.since_ms == 0) {
+      health.since_ms = io::Loop::current().now();
+      health.unchecked = health.failed_check = is_checked;
+    } else if (!is_checked) {
+      health.unchecked = health.failed_check = health.check_timed_out = health.degraded = false;
+    }
+    if (!outliers_) health.ejected = false;
+  }
+  roster_ = std::make_shared<Roster>(std::move(members), policy);
+  if (outliers_) outliers_->set_roster(roster_);
+  if (checks_) checks_->set_roster(*roster_, transports_);
+  note_change();
 }
 
-const mt_cluster_service kClusterService{
-    .size = sizeof(mt_cluster_service),
-    .read_address =
-        [](const mt_config* address) {
-          return plugin::Configuring::attempt(mt_str{}, [&](plugin::Configuring& call) {
-            if (address == nullptr) call.place.fail("an endpoint has no address");
-            return call.hold(net::Address(plugin::node_of(address)).text());
-          });
-        },
-    .publish =
-        [](mt_cluster* cluster, mt_endpoints endpoints) {
-          reinterpret_cast<Cluster*>(cluster)->set_endpoints(endpoints);
-        },
+void Cluster::on_probe(Endpoint& endpoint, bool changed) {
+  if (outliers_ && changed && !endpoint.health.failed_check) outliers_->on_passed_check(endpoint);
+  if (changed) note_change();
+}
+
+void Cluster::settle() {
+  auto has_left = [](const Member& member) {
+    return member.leaving && member.endpoint->health.failed_check;
+  };
+  if (std::ranges::any_of(roster_->members, has_left)) {
+    std::vector<Member> members = roster_->members;
+    std::erase_if(members, has_left);
+    return set_members(std::move(members), roster_->policy);
+  }
+  warm_ =
+      warm_ || (has_endpoints_ && std::ranges::none_of(roster_->members, [](const Member& member) {
+                  return member.endpoint->health.unchecked;
+                }));
+  observer_(*this);
+}
+
+Standing Cluster::standing_of(const Member& member) const {
+  const Health& health = member.endpoint->health;
+  if (member.status == MT_HEALTH_DRAINING || (health.unchecked && excludes_unchecked_))
+    return Standing::excluded;
+  if (health.failed_check || health.ejected || member.status == MT_HEALTH_UNHEALTHY ||
+      member.status == MT_HEALTH_TIMEOUT)
+    return Standing::unhealthy;
+  return health.degraded || member.status == MT_HEALTH_DEGRADED ? Standing::degraded
+                                                                : Standing::healthy;
+}
+
+std::shared_ptr<const Snapshot> Cluster::snapshot(const LocalZones* local_zones) const {
+  std::vector<Standing> standings;
+  standings.reserve(roster_->members.size());
+  for (const Member& member : roster_->members) standings.push_back(standing_of(member));
+  const ClusterStats& stats = settings_->stats;
+  stats::set(stats[membership_total], std::ssize(standings));
+  stats::set(stats[membership_healthy], std::ranges::count(standings, Standing::healthy));
+  stats::set(stats[membership_degraded], std::ranges::count(standings, Standing::degraded));
+  stats::set(stats[membership_excluded], std::ranges::count(standings, Standing::excluded));
+  return io::destroyed_on_this_thread(std::make_unique<Snapshot>(
+      Snapshot::Parts{settings_, plugins_, roster_, std::move(standings), transports_.fallback()},
+      local_zones));
+}
+
+/// The functions of mt_cluster_service.
+struct ClusterService {
+  static Cluster::Discovery* of(mt_owner* owner) {
+    return dynamic_cast<Cluster::Discovery*>(plugin::Owner::from(owner).scope->heritage.get());
+  }
+
+  static const mt_assignment* read_assignment(const mt_config* node, bool allow_names) {
+    return plugin::attach<mt_assignment>([&](const plugin::Configuring&) {
+      return std::shared_ptr<const mt_assignment>(
+          std::make_shared<Assignment>(plugin::node_of(node), allow_names));
+    });
+  }
+
+  static void publish(mt_owner* owner, const mt_assignment* assignment) {
+    if (of(owner) && of(owner)->cluster)
+      of(owner)->cluster->publish(plugin::read_sized(assignment));
+  }
+
+  static mt_str name(mt_owner* owner) { return of(owner) ? str(of(owner)->name) : mt_str{}; }
+
+  static mt_capacity capacity(mt_str name) {
+    WorkerClusters* clusters = WorkerClusters::current();
+    const WorkerCluster* cluster = clusters ? clusters->find(view(name)) : nullptr;
+    return cluster ? cluster->snapshot().whole().capacity() : mt_capacity{};
+  }
 };
+
+const mt_cluster_service kClusterService{.size = sizeof(mt_cluster_service),
+                                         .read_assignment = ClusterService::read_assignment,
+                                         .publish = ClusterService::publish,
+                                         .name = ClusterService::name,
+                                         .capacity = ClusterService::capacity};
 
 }  // namespace mortise::upstream

@@ -2,52 +2,62 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 
+#include "mortise/abi/upstream.h"
 #include "net/link.hpp"
+#include "net/sockets.hpp"
 #include "upstream/circuit_breaker.hpp"
 #include "upstream/cluster_stats.hpp"
 
-namespace mortise::net {
-class TlsContext;
-enum class TlsRole;
-}  // namespace mortise::net
-
 namespace mortise::upstream {
+
+struct OutlierRules;
+
+/// What a pool's connections speak.
+enum class Wire : uint8_t { http1, http2, by_alpn, bytes };
 
 /// Where a cluster's HTTP options are, since Envoy has an old place and a new one for each.
 struct ProtocolNodes {
   explicit ProtocolNodes(const config::Node& cluster);
 
   config::Node common;
+  config::Node upstream;
   config::Node http1;
   config::Node http2;
-  std::optional<mt_protocol> fixed;  ///< None to follow the client's.
+  std::optional<Wire> fixed;  ///< None to follow the client's.
 };
 
 /// The part of a cluster's config that is the host's. All workers share it.
 struct ClusterSettings {
-  ClusterSettings(const config::Node& cluster, net::TlsRole tls_role);
+  /// `earlier` is the version that this one replaces, or null.
+  ClusterSettings(const config::Node& cluster, const ClusterSettings* earlier);
 
-  mt_protocol protocol_for(mt_protocol downstream) const {
-    return fixed_protocol.value_or(downstream >= MT_HTTP2 ? MT_HTTP2 : MT_HTTP11);
-  }
+  /// The same ways of connecting, with no limits and with stats that are never listed.
+  ClusterSettings for_probes() const;
 
   std::string name;
+  std::string stat_prefix;
   ClusterStats stats;
-  std::shared_ptr<const net::TlsContext> tls;  ///< Null for plain text.
   io::Millis connect_timeout;
   uint32_t buffer_limit;
+  std::optional<net::Keepalive> keepalive;
 
-  CircuitBreaker connections;
-  CircuitBreaker pending_requests;
-  CircuitBreaker requests;
+  std::array<Limits, 2> limits;  ///< By routing priority, as is `usage`.
+  std::shared_ptr<std::array<Usage, 2>> usage;
+  std::shared_ptr<OutlierRules> outliers;  ///< Or null.
+  bool closes_unhealthy_connections;
 
-  std::optional<mt_protocol> fixed_protocol;
+  std::optional<Wire> fixed_wire;
+  /// Equal for two versions if the connections of one can serve the other.
+  size_t protocol_signature;
   io::Millis idle_timeout;
+  io::Millis max_connection_duration;
+  io::Millis max_stream_duration;
   uint32_t requests_per_connection;  ///< 0 for any number.
   uint32_t expected_http2_streams;   ///< What a connection is counted on to take, until it opens.
   net::HeaderLimits header_limits;
+  std::string sni_header;  ///< With auto_sni, the header that gives it; or empty.
+  bool must_match_sni;
 };
 
 }  // namespace mortise::upstream

@@ -1,77 +1,39 @@
 #include "upstream/cluster_stats.hpp"
 
-#include <array>
+#include <algorithm>
 #include <deque>
-#include <vector>
 
 #include "io/text.hpp"
 
 namespace mortise::upstream {
 namespace {
 
-constexpr stats::Kind kGauge = stats::Kind::gauge;
-
-// In the order of ClusterStat.
-constexpr auto kClusterStats = std::to_array<stats::Definition>({
-    {"membership_total", kGauge},
-    {"membership_healthy", kGauge},
-    {"upstream_cx_total"},
-    {"upstream_cx_active", kGauge},
-    {"upstream_cx_http1_total"},
-    {"upstream_cx_http2_total"},
-    {"upstream_cx_destroy"},
-    {"upstream_cx_connect_fail"},
-    {"upstream_cx_connect_timeout"},
-    {"upstream_cx_idle_timeout"},
-    {"upstream_cx_max_requests"},
-    {"upstream_cx_none_healthy"},
-    {"upstream_cx_overflow"},
-    {"upstream_rq_total"},
-    {"upstream_rq_active", kGauge},
-    {"upstream_rq_completed"},
-    {"upstream_rq_cancelled"},
-    {"upstream_rq_pending_total"},
-    {"upstream_rq_pending_active", kGauge},
-    {"upstream_rq_pending_overflow"},
-    {"upstream_rq_pending_failure_eject"},
-    {"upstream_rq_replayed"},
-    {"upstream_rq_rx_reset"},
-    {"upstream_rq_timeout"},
-});
-
-constexpr auto kEndpointStats = std::to_array<stats::Definition>({
-    {"cx_active", kGauge},
-    {"cx_connect_fail"},
-    {"cx_total"},
-    {"rq_active", kGauge},
-    {"rq_error"},
-    {"rq_success"},
-    {"rq_timeout"},
-    {"rq_total"},
-});
-
-/// Cells for the classes 1xx to 5xx, then for the first statuses of each, where all the registered
-/// ones but 451 lie.
+/// Each section has a cell for all responses, one for each class, and then the first statuses of
+/// each class, where nearly all the registered ones lie.
 struct StatusTable {
   static constexpr std::array<unsigned, 5> kPerClass{4, 27, 9, 32, 12};
 
   StatusTable() {
-    for (unsigned digit = 1; digit <= 5; ++digit) add(io::concat(digit, "xx"));
+    std::vector<std::string> suffixes{"completed", "1xx", "2xx", "3xx", "4xx", "5xx"};
     for (unsigned status = 100; status < cells.size(); ++status) {
       if (status % 100 >= kPerClass[status / 100 - 1] && status != 451 && status != 499) continue;
-      cells[status] = definitions.size();
-      add(std::to_string(status));
+      cells[status] = suffixes.size();
+      suffixes.push_back(std::to_string(status));
     }
-  }
-
-  void add(std::string_view suffix) {
-    definitions.push_back(
-        {names.emplace_back(io::concat("upstream_rq_", suffix)), stats::Kind::rare_counter});
+    section_size = suffixes.size();
+    for (const char* section : {"", "external.", "internal.", "retry."}) {
+      for (const std::string& suffix : suffixes) {
+        definitions.push_back({names.emplace_back(io::concat(section, "upstream_rq_", suffix)),
+                               stats::Kind::rare_counter});
+      }
+    }
+    definitions.front().kind = stats::Kind::counter;
   }
 
   std::deque<std::string> names;
   std::vector<stats::Definition> definitions;
   std::array<uint8_t, 600> cells{};  ///< By status; 0 for one that has none.
+  uint32_t section_size;
 };
 
 const StatusTable& status_table() {
@@ -79,19 +41,40 @@ const StatusTable& status_table() {
   return table;
 }
 
+constexpr std::array kRouteStats{upstream_rq_time,
+                                 upstream_rq_total,
+                                 upstream_rq_timeout,
+                                 upstream_rq_retry,
+                                 upstream_rq_retry_overflow,
+                                 upstream_rq_retry_success,
+                                 upstream_rq_retry_limit_exceeded};
+
+constexpr auto kRouteDefinitions = [] {
+  std::array<stats::Definition, kRouteStats.size()> definitions;
+  std::ranges::transform(kRouteStats, definitions.begin(),
+                         [](auto stat) { return kClusterStats[stat]; });
+  return definitions;
+}();
+
 }  // namespace
 
-ClusterStats::ClusterStats(std::string_view cluster_name)
-    : fixed_(io::concat("cluster.", cluster_name, '.'), kClusterStats),
-      statuses_(io::concat("cluster.", cluster_name, '.'), status_table().definitions) {}
+StatusStats::StatusStats(std::string_view prefix) : group_(prefix, status_table().definitions) {}
 
-void ClusterStats::count_status(unsigned status) const {
-  fixed_[upstream_rq_completed].add();
+void StatusStats::count(unsigned status, Section section) const {
+  const StatusTable& table = status_table();
+  const uint32_t first = static_cast<uint32_t>(section) * table.section_size;
+  group_[first].add();
   if (status < 100 || status > 599) return;
-  statuses_[status / 100 - 1].add();
-  if (const uint8_t cell = status_table().cells[status]) statuses_[cell].add();
+  group_[first + status / 100].add();
+  if (const uint8_t cell = table.cells[status]) group_[first + cell].add();
 }
 
-std::span<const stats::Definition> endpoint_stat_definitions() { return kEndpointStats; }
+RouteStats::RouteStats(std::string_view prefix)
+    : statuses(prefix), group_(prefix, kRouteDefinitions) {}
+
+void RouteStats::add(ClusterStat stat) const {
+  const auto* found = std::ranges::find(kRouteStats, stat);
+  if (found != kRouteStats.end()) group_[found - kRouteStats.begin()].add();
+}
 
 }  // namespace mortise::upstream

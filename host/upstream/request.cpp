@@ -1,5 +1,7 @@
 #include "upstream/request.hpp"
 
+#include "upstream/client_link.hpp"
+
 #include <mortise/headers.hpp>
 
 #include "net/link.hpp"
@@ -26,6 +28,7 @@ mt_failure failure_of(mt_reset_reason reason) {
     case MT_RESET_PROTOCOL_ERROR:
       return MT_FAILURE_PROTOCOL_ERROR;
     case MT_RESET_INVALID_SEND:
+    case MT_RESET_NO_TUNNELS:
       return MT_FAILURE_INVALID_REQUEST;
     default:
       return MT_FAILURE_CONNECTION_LOST;
@@ -35,24 +38,27 @@ mt_failure failure_of(mt_reset_reason reason) {
 }  // namespace
 
 Request::Active::Active(const Pool& pool)
-    : permit(pool.settings().requests),
+    : cluster_unit(pool.usage().requests),
       in_cluster(pool.settings().stats[upstream_rq_active]),
       at_endpoint(pool.endpoint().stats[rq_active]) {
   pool.settings().stats[upstream_rq_total].add();
   pool.endpoint().stats[rq_total].add();
+  if (pool.counts_requests()) endpoint_unit.emplace(pool.endpoint().requests);
 }
 
-bool Request::start(Pool& pool, const mt_part& first) {
+bool Request::start(Pool& pool, const mt_part& first, Pool* plan_b) {
   pool_ = io::LocalRef<Pool>(&pool);
+  plan_b_ = io::LocalRef<Pool>(plan_b);
   retained_.add(first);
   sent_end_ = first.end;
   if (pool.submit(*this)) return true;
-  if (count_status_) pool.settings().stats.count_status(503);
+
   end();
   return false;
 }
 
-void Request::attach(net::Link& link, bool reused) {
+void Request::attach(ClientLink& link, bool reused) {
+  connection_ = link.info();
   waiting_.reset();
   active_.emplace(*pool_);
   exchange_.open(link);
@@ -67,7 +73,7 @@ void Request::attach(net::Link& link, bool reused) {
 }
 
 bool Request::send(const mt_part& part) {
-  if (!pool_ || sent_end_) {
+  if (over_ || sent_end_) {
     if (part.body) io::Buffer::from(part.body).clear();
     return true;
   }
@@ -78,6 +84,7 @@ bool Request::send(const mt_part& part) {
   } else {
     retained_.add(rest);
   }
+  if (sent_end_ && received_end_) end();
   // Once the request has ended, there is nothing left to hold back.
   if (sent_end_ || !blocked()) return true;
   owes_writable_ = true;
@@ -121,14 +128,12 @@ void Request::run() {
   if (mt_headers* interim = std::exchange(exchange_.interim, nullptr)) {
     listener_.on_response({.headers = interim});
   }
-  if (pool_ && !exchange_.inbox.empty()) deliver_response();
-  if (pool_ && active_ && exchange_.fault) on_fault(*exchange_.fault);
-
-  if (pool_ && failure_ != MT_FAILURE_NONE) {
-    if (!responded_) count_outcome(failure_ == MT_FAILURE_PROTOCOL_ERROR ? 502 : 503, rq_error);
+  if (!over_ && !exchange_.inbox.empty()) deliver_response();
+  if (!over_ && active_ && exchange_.fault) on_fault(*exchange_.fault);
+  if (!over_ && failure_ != MT_FAILURE_NONE) {
     end();
     listener_.on_failure(failure_, failure_details_);
-  } else if (pool_ && owes_writable_ && !blocked()) {
+  } else if (!over_ && owes_writable_ && !blocked()) {
     owes_writable_ = false;
     listener_.on_writable();
   }
@@ -141,10 +146,10 @@ void Request::deliver_response() {
     responded_ = true;
     replayable_ = false;
     retained_.clear();
-    const unsigned status = mt_headers_status(response.headers);
-    count_outcome(status, status >= 500 ? rq_error : rq_success);
   }
-  if (response.end) end();
+  received_end_ = response.end;
+  // Only a raw connection has a use for the rest of the request.
+  if (response.end && (sent_end_ || pool_->key().wire != Wire::bytes)) end();
   listener_.on_response(response.part());
 }
 
@@ -157,29 +162,23 @@ void Request::on_fault(const net::Exchange::Fault& fault) {
 
 bool Request::replay(mt_reset_reason reason) {
   const bool went_stale = reason == MT_RESET_CONNECTION_LOST && replayable_if_lost_;
-  if (!replayable_ || exchange_.heard || (reason != MT_RESET_REFUSED && !went_stale)) return false;
+  const bool changes_pool = reason == MT_RESET_NO_TUNNELS && plan_b_;
+  if (!replayable_ || exchange_.heard ||
+      (reason != MT_RESET_REFUSED && !went_stale && !changes_pool))
+    return false;
   ++replays_;
   pool_->settings().stats[upstream_rq_replayed].add();
   exchange_.close();
   active_.reset();
   // The most recently used link was the one that had closed, so the others are likely stale too.
   if (went_stale) pool_->close_idle_links();
+  if (changes_pool) pool_ = std::move(plan_b_);
   return pool_->submit(*this);
 }
 
-void Request::count_outcome(unsigned status, EndpointStat outcome) const {
-  pool_->endpoint().stats[outcome].add();
-  if (count_status_) pool_->settings().stats.count_status(status);
-}
-
-void Request::cancel(bool timed_out) {
-  if (!pool_) return;
-  if (timed_out) {
-    pool_->settings().stats[upstream_rq_timeout].add();
-    if (!responded_) count_outcome(504, rq_timeout);
-  } else if (waiting_) {
-    pool_->settings().stats[upstream_rq_cancelled].add();
-  }
+void Request::cancel() {
+  if (over_) return;
+  pool_->settings().stats[waiting_ ? upstream_rq_cancelled : upstream_rq_tx_reset].add();
   end();
 }
 
@@ -190,7 +189,7 @@ void Request::end() {
   waiting_.reset();
   active_.reset();
   retained_.clear();
-  pool_ = {};
+  over_ = true;
 }
 
 }  // namespace mortise::upstream

@@ -5,6 +5,7 @@
 
 #include <mortise/abi/upstream.h>
 
+#include "net/connection_info.hpp"
 #include "net/exchange.hpp"
 #include "upstream/pool.hpp"
 
@@ -25,27 +26,35 @@ class Request : public io::Linked<Request> {
     ~Listener() = default;
   };
 
-  Request(io::Arena& arena, Listener& listener, bool count_status)
-      : exchange_(arena, task_), listener_(listener), count_status_(count_status) {}
+  Request(io::Arena& arena, Listener& listener) : exchange_(arena, task_), listener_(listener) {}
 
-  /// `first` must have headers. Returns false, with no callback, if a circuit breaker is open.
-  bool start(Pool& pool, const mt_part& first);
+  /// Returns false, with no callback, if a circuit breaker is open. `plan_b` is where a tunnel goes
+  /// if the pool's server cannot carry it; or null.
+  bool start(Pool& pool, const mt_part& first, Pool* plan_b);
 
   /// Returns false if the caller should wait for `on_writable`.
   bool send(const mt_part& part);
   void set_paused(bool paused);
-  void cancel(bool timed_out = false);
+  void cancel();
+
+  bool is_over() const { return over_; }
+  /// From `start` on.
+  const io::LocalRef<Pool>& pool() const { return pool_; }
+  /// Null until it has been given to a connection.
+  const io::LocalRef<net::ConnectionInfo>& connection() const { return connection_; }
+  const mt_exchange& exchange() const { return exchange_; }
 
   // For the pool.
   void wait() { waiting_.emplace(*pool_); }
-  void attach(net::Link& link, bool reused);
+  void attach(ClientLink& link, bool reused);
   void fail_later(mt_failure failure, std::string_view details);
 
  private:
   /// Counts a request while it is on a connection.
   struct Active {
     explicit Active(const Pool& pool);
-    CircuitBreaker::Permit permit;
+    Tally::Unit cluster_unit;
+    std::optional<Tally::Unit> endpoint_unit;
     stats::Presence in_cluster;
     stats::Presence at_endpoint;
   };
@@ -56,11 +65,13 @@ class Request : public io::Linked<Request> {
   bool replay(mt_reset_reason reason);
   void transmit(const mt_part& part);
   bool blocked() const;
-  void count_outcome(unsigned status, EndpointStat outcome) const;
+
   void end();
 
   io::Task task_{io::Callback::to<&Request::run>(this)};
-  io::LocalRef<Pool> pool_;  ///< Null once the request is over.
+  io::LocalRef<Pool> pool_;
+  io::LocalRef<Pool> plan_b_;
+  io::LocalRef<net::ConnectionInfo> connection_;
   net::Exchange exchange_;
   Listener& listener_;
   std::optional<Pool::Waiting> waiting_;
@@ -72,7 +83,8 @@ class Request : public io::Linked<Request> {
   std::string_view failure_details_;
   mt_failure failure_ = MT_FAILURE_NONE;
   uint8_t replays_ = 0;
-  bool count_status_;
+  bool over_ = false;
+  bool received_end_ = false;
   bool replayable_ = false;
   bool replayable_if_lost_ = false;
   bool sent_end_ = false;

@@ -1,33 +1,39 @@
 #include "upstream/snapshot.hpp"
 
-#include "io/random.hpp"
+#include <algorithm>
+#include <numeric>
 
 namespace mortise::upstream {
 
-Snapshot::Snapshot(std::shared_ptr<const ClusterSettings> settings, ClusterPlugins plugins,
-                   std::vector<Member> members)
-    : settings(std::move(settings)),
-      plugins(std::move(plugins)),
-      members(std::move(members)),
-      balancer(this->plugins.balancer->vtable<mt_load_balancer>()),
-      table_(this->plugins.balancer->config()) {
-  views_.reserve(this->members.size());
-  for (const auto& [endpoint, weight] : this->members) {
-    views_.push_back(
-        {sizeof(mt_endpoint), str(endpoint->address.text()), str(endpoint->hostname), weight});
-    pointers_.push_back(&views_.back());
+Snapshot::Snapshot(Parts all, const LocalZones* local_zones) : parts(std::move(all)) {
+  const Balancing& balancing = parts.plugins->balancing;
+  const SelectorSource source{*parts.roster, parts.standings, balancing, local_zones, groups_};
+  std::vector<uint32_t> everyone(parts.standings.size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  selectors_.emplace_back(source, everyone);
+  if (!balancing.subsetter) return;
+
+  const mt_subset* subsets = nullptr;
+  size_t count = 0;
+  partition_ = balancing.subsetter_table.create(balancing.subsetter->config(),
+                                                parts.roster->endpoints(), &subsets, &count);
+  for (const mt_subset& subset : std::span(subsets, count)) {
+    std::vector<uint32_t> members(subset.members, subset.members + subset.count);
+    std::erase_if(members, [&](uint32_t index) { return index >= everyone.size(); });
+    selectors_.emplace_back(source, members);
   }
-  if (balancer.create_table && !views_.empty()) table_ = balancer.create_table(table_, endpoints());
 }
 
 Snapshot::~Snapshot() {
-  if (balancer.create_table && balancer.release_table && !views_.empty()) {
-    balancer.release_table(table_);
-  }
+  const mt_subsetter& subsetter = parts.plugins->balancing.subsetter_table;
+  if (partition_ && subsetter.release) subsetter.release(partition_);
 }
 
-void* Snapshot::create_cursor() const {
-  return balancer.create_cursor(table_, endpoints(), io::random_bits());
+const Selector* Snapshot::selector(const mt_pick_request& request, uint32_t misses) const {
+  const Balancing& balancing = parts.plugins->balancing;
+  if (!balancing.subsetter) return misses == 0 ? &whole() : nullptr;
+  const size_t subset = balancing.subsetter_table.choose(partition_, &request, misses);
+  return subset < selectors_.size() - 1 ? &selectors_[subset + 1] : nullptr;
 }
 
 }  // namespace mortise::upstream

@@ -1,63 +1,53 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
-
-#include <mortise/abi/load_balancer.h>
-
 #include "net/codec.hpp"
 #include "upstream/cluster_settings.hpp"
+#include "upstream/selector.hpp"
 
 namespace mortise::upstream {
 
-/// An endpoint's identity. Pools and counters hang on it, so they last as long as it is published.
-struct Endpoint {
-  net::Address address;
-  std::string hostname;
-  stats::Group stats{"", endpoint_stat_definitions()};
-};
-
-struct Member {
-  std::shared_ptr<const Endpoint> endpoint;
-  uint32_t weight;
-};
-
-/// The plugins that serve a cluster's requests. A codec that the cluster cannot need is null.
-struct ClusterPlugins {
-  const std::shared_ptr<const net::Codec>& codec(mt_protocol protocol) const {
-    return protocol == MT_HTTP2 ? http2 : http1;
-  }
-
-  plugin::InstancePtr balancer;
+/// A codec that the cluster cannot need is null.
+struct Codecs {
   std::shared_ptr<const net::Codec> http1;
   std::shared_ptr<const net::Codec> http2;
 };
 
-/// A cluster at one moment, as workers see it: its endpoints, the balancer's table for them and the
-/// balancer's code, in one immutable object. It is made and destroyed on the main thread.
+/// The plugins that serve a cluster's requests.
+struct ClusterPlugins {
+  plugin::InstancePtr type;
+  Balancing balancing;
+  Codecs codecs;
+};
+
+/// A cluster at one moment, as workers see it: its members and their health, the balancer's tables
+/// and the balancer's code, in one immutable object. It is made and destroyed on the main thread.
 class Snapshot {
  public:
-  Snapshot(std::shared_ptr<const ClusterSettings> settings, ClusterPlugins plugins,
-           std::vector<Member> members);
+  struct Parts {
+    std::shared_ptr<const ClusterSettings> settings;
+    std::shared_ptr<const ClusterPlugins> plugins;
+    std::shared_ptr<const Roster> roster;
+    std::vector<Standing> standings;             ///< One for each member.
+    std::shared_ptr<const net::TlsContext> tls;  ///< For addresses that are not members.
+  };
+
+  /// `local_zones` may be null.
+  Snapshot(Parts all, const LocalZones* local_zones);
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
   ~Snapshot();
 
-  /// [worker] The balancer's state for one worker. The snapshot must have members.
-  void* create_cursor() const;
+  const Selector& whole() const { return selectors_.front(); }
+  /// The selector to try after `misses` others had no endpoint, or null.
+  const Selector* selector(const mt_pick_request& request, uint32_t misses) const;
+  size_t group_count() const { return groups_.size(); }
 
-  const std::shared_ptr<const ClusterSettings> settings;
-  const ClusterPlugins plugins;
-  const std::vector<Member> members;
-  const mt_load_balancer balancer;
+  const Parts parts;
 
  private:
-  mt_endpoints endpoints() const { return {pointers_.data(), pointers_.size()}; }
-
-  std::vector<mt_endpoint> views_;
-  std::vector<const mt_endpoint*> pointers_;
-  void* table_;
+  std::vector<std::unique_ptr<Group>> groups_;
+  std::vector<Selector> selectors_;  ///< The whole cluster, and then each subset.
+  void* partition_ = nullptr;
 };
 
 }  // namespace mortise::upstream

@@ -1,49 +1,27 @@
 #pragma once
 
-#include <array>
-#include <memory>
-#include <string_view>
-#include <vector>
-
-#include "io/string_map.hpp"
-#include "upstream/pool.hpp"
+#include "upstream/destination_guard.hpp"
+#include "upstream/worker_cluster.hpp"
 
 namespace mortise::upstream {
 
-/// One cluster on one worker. Its balancer state and its pools are made on first use.
-class WorkerCluster {
- public:
-  explicit WorkerCluster(io::List<Pool>& all_pools) : all_pools_(all_pools) {}
-  WorkerCluster(const WorkerCluster&) = delete;
-  WorkerCluster& operator=(const WorkerCluster&) = delete;
-  ~WorkerCluster() { release_cursor(); }
-
-  /// Endpoints that are in both snapshots keep their pools.
-  void update(std::shared_ptr<const Snapshot> snapshot);
-
-  /// The pool of the endpoint that the balancer picks, or null if it picks none.
-  Pool* pick(const mt_headers* request, mt_protocol downstream);
-
- private:
-  using Pools = std::array<io::LocalRef<Pool>, 2>;  ///< HTTP/1 and HTTP/2.
-
-  void release_cursor();
-
-  io::List<Pool>& all_pools_;
-  std::shared_ptr<const Snapshot> snapshot_;
-  void* cursor_ = nullptr;
-  std::vector<Pools> pools_;  ///< One for each member; or none, until the first pick.
-};
-
-/// All the clusters on one worker.
+/// All the clusters on one thread, which may be the main one.
 class WorkerClusters {
  public:
-  WorkerClusters() = default;
+  /// Becomes the calling thread's.
+  explicit WorkerClusters(DestinationGuard destinations) : guard(std::move(destinations)) {
+    current_ = this;
+  }
   WorkerClusters(const WorkerClusters&) = delete;
   WorkerClusters& operator=(const WorkerClusters&) = delete;
+  /// Ends the thread's jobs and closes its connections.
   ~WorkerClusters();
 
+  /// Null once the thread has begun to stop.
+  static WorkerClusters* current() { return current_; }
+
   void update(std::shared_ptr<const Snapshot> snapshot);
+  void remove(const std::string& name) { clusters_.erase(name); }
 
   /// Null if there is no such cluster.
   WorkerCluster* find(std::string_view name) {
@@ -51,7 +29,14 @@ class WorkerClusters {
     return found == clusters_.end() ? nullptr : &found->second;
   }
 
+  /// Has the pool closed when the thread stops.
+  void keep_track_of(Pool& pool) { pools_.push_back(pool); }
+
+  const DestinationGuard guard;
+
  private:
+  static inline constinit thread_local WorkerClusters* current_ = nullptr;
+
   io::List<Pool> pools_;  ///< With those of endpoints that have gone and are still draining.
   io::StringMap<WorkerCluster> clusters_;
 };

@@ -10,9 +10,9 @@ namespace {
 
 class Cursor {
  public:
-  Cursor(mt_endpoints snapshot, uint64_t seed) : count_(snapshot.count), next_(seed % count_) {
+  Cursor(mt_group snapshot, uint64_t seed) : count_(snapshot.count), next_(seed % count_) {
     std::vector<uint32_t> weights(count_);
-    for (size_t i = 0; i < count_; ++i) weights[i] = snapshot.items[i]->weight;
+    for (size_t i = 0; i < count_; ++i) weights[i] = snapshot.items[i]->endpoint->weight;
     const bool uneven = std::ranges::adjacent_find(weights, std::not_equal_to()) != weights.end();
     if (uneven) scheduler_.emplace(weights, seed);
   }
@@ -29,7 +29,7 @@ class Cursor {
   std::optional<mortise::EdfScheduler> scheduler_;
 };
 
-void* create_cursor(void* /*table*/, mt_endpoints snapshot, uint64_t seed) noexcept {
+void* create_cursor(void* /*table*/, mt_group snapshot, uint64_t seed) noexcept {
   // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): like the host, abort when memory runs out.
   return new Cursor(snapshot, seed);
 }

@@ -48,6 +48,11 @@ class Config {
 
   std::string json() const { return std::string(view(services.config->json(node_))); }
 
+  /// The full name of this message's type, or of what this Any holds.
+  std::string type() const { return std::string(view(services.config->type(node_))); }
+  /// The bytes of this DataSource.
+  std::string data_source() const { return std::string(view(services.config->data_source(node_))); }
+
   /// Accepts all that is under this node. It is for data, and for fields that have no effect here.
   void ignore() const {
     if (node_) services.config->json(node_);

@@ -32,7 +32,8 @@ class Filter : public Stream {
 
   /// The most specific settings of the matched route, or null.
   const RouteSettings* route_settings() const {
-    for (const auto level : {MT_LEVEL_ROUTE, MT_LEVEL_VIRTUAL_HOST, MT_LEVEL_ROUTE_TABLE}) {
+    for (const auto level :
+         {MT_LEVEL_WEIGHTED_CLUSTER, MT_LEVEL_ROUTE, MT_LEVEL_VIRTUAL_HOST, MT_LEVEL_ROUTE_TABLE}) {
       if (const RouteSettings* found = route_settings(level)) return found;
     }
     return nullptr;
@@ -44,25 +45,7 @@ namespace detail {
 /// Presents a filter class to the host as C functions.
 template <typename F>
 struct MORTISE_PRIVATE FilterAdapter {
-  static_assert(alignof(F) <= MT_ARENA_ALIGNMENT);
-  static constexpr size_t kObjectOffset = MT_ARENA_ALIGNMENT;
-
-  static F* object(mt_filter* filter) {
-    return reinterpret_cast<F*>(static_cast<char*>(filter->state) + kObjectOffset);
-  }
-
-  static void start(mt_filter* filter) noexcept {
-    Stream::guard(filter, [&] {
-      F* self = new (object(filter)) F;
-      static_cast<Stream::Status*>(filter->state)->constructed = true;
-      self->attach(filter);
-      if constexpr (requires { &F::on_start; }) self->on_start();
-    });
-  }
-
-  static void finish(mt_filter* filter) noexcept {
-    if (static_cast<Stream::Status*>(filter->state)->constructed) std::destroy_at(object(filter));
-  }
+  static F* object(mt_filter* filter) { return Hosted<F>::object(filter); }
 
   /// A filter that has failed continues, so that its 500 can get past it.
   template <auto Hook, typename... Arguments>
@@ -81,10 +64,10 @@ struct MORTISE_PRIVATE FilterAdapter {
   static constexpr mt_http_filter make_vtable() {
     mt_http_filter table{};
     table.size = sizeof(mt_http_filter);
-    table.state_size = kObjectOffset + sizeof(F);
+    table.state_size = Hosted<F>::kStateSize;
     if constexpr (requires { F::kTerminal; }) table.terminal = F::kTerminal;
-    table.start = start;
-    table.finish = finish;
+    table.start = Hosted<F>::template start<>;
+    table.finish = Hosted<F>::finish;
     if constexpr (requires { &F::on_request_headers; }) {
       table.request.headers = hook<&F::on_request_headers>;
     }

@@ -18,9 +18,19 @@ struct Services {
   const mt_cluster_service* cluster;
   const mt_codec_service* codec;
   const mt_config_service* config;
+  const mt_connection_service* connection;
+  const mt_datagram_service* datagram;
+  const mt_dns_service* dns;
+  const mt_environment_service* environment;
   const mt_header_edit_service* header_edit;
   const mt_http_call_service* http_call;
+  const mt_job_service* job;
+  const mt_log_file_service* log_file;
+  const mt_matcher_service* matcher;
+  const mt_metadata_service* metadata;
   const mt_post_service* post;
+  const mt_probe_service* probe;
+  const mt_record_service* record;
   const mt_route_service* route;
   const mt_stats_service* stats;
   const mt_stream_service* stream;
@@ -33,9 +43,19 @@ struct Services {
     find(cluster, MT_CLUSTER_SERVICE);
     find(codec, MT_CODEC_SERVICE);
     find(config, MT_CONFIG_SERVICE);
+    find(connection, MT_CONNECTION_SERVICE);
+    find(datagram, MT_DATAGRAM_SERVICE);
+    find(dns, MT_DNS_SERVICE);
+    find(environment, MT_ENVIRONMENT_SERVICE);
     find(header_edit, MT_HEADER_EDIT_SERVICE);
     find(http_call, MT_HTTP_CALL_SERVICE);
+    find(job, MT_JOB_SERVICE);
+    find(log_file, MT_LOG_FILE_SERVICE);
+    find(matcher, MT_MATCHER_SERVICE);
+    find(metadata, MT_METADATA_SERVICE);
     find(post, MT_POST_SERVICE);
+    find(probe, MT_PROBE_SERVICE);
+    find(record, MT_RECORD_SERVICE);
     find(route, MT_ROUTE_SERVICE);
     find(stats, MT_STATS_SERVICE);
     find(stream, MT_STREAM_SERVICE);
@@ -62,6 +82,15 @@ class Counter {
  public:
   explicit Counter(std::string_view name) : stat_(services.stats->counter(str(name))) {}
   void add(uint32_t amount = 1) const { services.stats->add(stat_, amount); }
+
+ private:
+  mt_stat stat_;
+};
+
+class Histogram {
+ public:
+  explicit Histogram(std::string_view name) : stat_(services.stats->histogram(str(name))) {}
+  void record(uint64_t value) const { services.stats->record(stat_, value); }
 
  private:
   mt_stat stat_;

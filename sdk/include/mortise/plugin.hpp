@@ -97,7 +97,8 @@ class MORTISE_PRIVATE Entry {
 struct NoSettings {};
 
 /// A factory whose config object is a `Settings`, constructed from a Setup if it takes one. An
-/// exception from the constructor refuses the config.
+/// exception from the constructor refuses the config. If it has `start(mt_owner*)` or
+/// `stop(mt_owner*)`, which must not throw, they are the factory's hooks of those names.
 template <typename Settings>
 MORTISE_PRIVATE mt_factory factory(const char* interface, const char* name, const char* type_url,
                                    const void* vtable) {
@@ -114,7 +115,19 @@ MORTISE_PRIVATE mt_factory factory(const char* interface, const char* name, cons
     }
   };
   auto release = [](void* settings) noexcept { delete static_cast<Settings*>(settings); };
-  return {sizeof(mt_factory), interface, name, type_url, vtable, configure, release};
+  mt_factory result{sizeof(mt_factory), interface, name,    type_url, vtable,
+                    configure,          release,   nullptr, nullptr};
+  if constexpr (requires { &Settings::start; }) {
+    result.start = [](mt_owner* owner) noexcept {
+      static_cast<Settings*>(owner->config)->start(owner);
+    };
+  }
+  if constexpr (requires { &Settings::stop; }) {
+    result.stop = [](mt_owner* owner) noexcept {
+      static_cast<Settings*>(owner->config)->stop(owner);
+    };
+  }
+  return result;
 }
 
 }  // namespace mortise

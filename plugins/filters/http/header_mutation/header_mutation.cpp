@@ -34,8 +34,8 @@ struct FilterSettings {
 
   Mutations mutations;
   /// The order in which the route's mutations follow the filter's own. The last to run wins.
-  std::array<mt_route_level, MT_LEVEL_COUNT> levels{MT_LEVEL_ROUTE, MT_LEVEL_VIRTUAL_HOST,
-                                                    MT_LEVEL_ROUTE_TABLE};
+  std::array<mt_route_level, MT_LEVEL_COUNT> levels{MT_LEVEL_WEIGHTED_CLUSTER, MT_LEVEL_ROUTE,
+                                                    MT_LEVEL_VIRTUAL_HOST, MT_LEVEL_ROUTE_TABLE};
 };
 
 class HeaderMutation : public mortise::Filter<FilterSettings, Mutations> {

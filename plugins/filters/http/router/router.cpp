@@ -29,6 +29,13 @@ struct RouterSettings {
   mortise::Counter no_cluster;
 };
 
+struct RouteFields {
+  explicit RouteFields(const mortise::Setup& setup)
+      : timeout(setup.config["timeout"].duration(std::chrono::seconds(15))) {}
+
+  std::chrono::milliseconds timeout;
+};
+
 class Router : public mortise::Filter<RouterSettings> {
  public:
   static constexpr bool kTerminal = true;
@@ -42,7 +49,11 @@ class Router : public mortise::Filter<RouterSettings> {
     }
     if (route_->action == MT_ROUTE_DIRECT_RESPONSE) {
       settings().direct_responses.add();
-      return reply(route_->status, view(route_->body), "direct_response");
+      const Headers extra = make_headers();
+      if (route_->location.size != 0) extra.set(MT_TOKEN_LOCATION, view(route_->location));
+      if (route_->content_type.size != 0)
+        extra.set(MT_TOKEN_CONTENT_TYPE, view(route_->content_type));
+      return reply(route_->status, view(route_->body), "direct_response", extra);
     }
     forward(headers, end);
     return MT_CONTINUE;
@@ -63,16 +74,22 @@ class Router : public mortise::Filter<RouterSettings> {
   }
 
  private:
+  uint64_t timeout_ms() const {
+    return static_cast<const RouteFields*>(services.route->fields(raw(), MT_LEVEL_ROUTE))
+        ->timeout.count();
+  }
+
   void forward(Headers headers, bool end) {
-    if (settings().envoy_headers && route_->timeout_ms != 0) {
-      headers.set(MT_TOKEN_X_ENVOY_EXPECTED_RQ_TIMEOUT_MS, Digits(route_->timeout_ms));
+    if (settings().envoy_headers && timeout_ms() != 0) {
+      headers.set(MT_TOKEN_X_ENVOY_EXPECTED_RQ_TIMEOUT_MS, Digits(timeout_ms()));
     }
-    services.route->prepare_request(raw());
+    services.route->prepare_request(raw(), settings().envoy_headers);
 
     const mt_upstream_options options{.size = sizeof(options),
                                       .cluster = route_->cluster,
                                       .callbacks = &kCallbacks,
-                                      .skip_status_stats = !settings().status_stats};
+                                      .skip_status_stats = !settings().status_stats,
+                                      .is_attempt = true};
     const mt_part first{.headers = headers.raw(), .end = end};
     mt_failure failure = MT_FAILURE_NONE;
     upstream_ = services.upstream->start(raw(), &options, &first, &failure);
@@ -88,12 +105,12 @@ class Router : public mortise::Filter<RouterSettings> {
 
   void on_request_sent() {
     request_sent_ms_ = services.timer->now_ms();
-    if (route_->timeout_ms == 0) return;
+    if (timeout_ms() == 0) return;
     timeout_ = make_timer([this] {
       services.upstream->cancel(upstream_, /*timed_out=*/true);
       on_failure(MT_FAILURE_TIMEOUT, "");
     });
-    timeout_.start(std::chrono::milliseconds(route_->timeout_ms));
+    timeout_.start(std::chrono::milliseconds(timeout_ms()));
   }
 
   void on_response(const mt_part& part) {
@@ -147,6 +164,10 @@ const mt_upstream_callbacks Router::kCallbacks = {
 }  // namespace router
 
 MORTISE_PLUGIN(.name = "router", .version = MORTISE_VERSION,
-               .factories = {mortise::http_filter<router::Router>(
-                   "envoy.filters.http.router",
-                   "type.googleapis.com/envoy.extensions.filters.http.router.v3.Router")})
+               .factories = {
+                   mortise::http_filter<router::Router>(
+                       "envoy.filters.http.router",
+                       "type.googleapis.com/envoy.extensions.filters.http.router.v3.Router"),
+                   mortise::factory<router::RouteFields>(MT_HTTP_FILTER_FIELDS,
+                                                         "envoy.filters.http.router", nullptr,
+                                                         nullptr)})

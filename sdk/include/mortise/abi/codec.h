@@ -10,6 +10,9 @@
  * header but `connection`, `upgrade` and `te`, and sends none that it was given but `te: trailers`.
  * It holds every body, in both directions, to its content-length. Since filters edit headers in
  * place, it checks names and values again before it sends them.
+ *
+ * It reports and takes tunnels in the form that abi/http_filter.h gives. The host leaves `upgrade`
+ * in a request only to ask for a tunnel. No byte is treated as a tunnel's until that is accepted.
  */
 #ifndef MORTISE_ABI_CODEC_H
 #define MORTISE_ABI_CODEC_H
@@ -24,6 +27,7 @@ typedef struct mt_link {
   uint32_t buffer_limit; /* The body bytes a stream may have waiting before it is blocked. */
   bool server;
   bool secure;
+  bool reset_on_invalid; /* A malformed request need only end its own stream. */
 } mt_link;
 
 /* Frozen. The host's side of one request and its response.
@@ -36,6 +40,8 @@ typedef struct mt_exchange {
   mt_buffer* body;      /* Where received body bytes go. */
   void* stream;         /* The codec's own; null at first. */
   mt_protocol protocol; /* The codec's, at first. A server corrects it for HTTP/1.0. */
+  uint64_t bytes_received; /* On the wire, with the framing. The codec adds to these. */
+  uint64_t bytes_sent;
 } mt_exchange;
 
 typedef enum mt_receive_result {
@@ -54,7 +60,9 @@ typedef enum mt_reset_reason {
   MT_RESET_PROTOCOL_ERROR,
   /* The message given to `send` was invalid, and was not sent whole. */
   MT_RESET_INVALID_SEND,
-  MT_RESET_CONNECTION_LOST
+  MT_RESET_CONNECTION_LOST,
+  /* A request for a tunnel was not sent, since this peer cannot carry one. */
+  MT_RESET_NO_TUNNELS
 } mt_reset_reason;
 
 typedef enum mt_drain_stage {
@@ -66,7 +74,7 @@ typedef enum mt_drain_stage {
 
 #define MT_CODEC "mortise.codec/1"
 
-/* Sized. No function is optional. */
+/* Sized. Only `timer` is optional. */
 typedef struct mt_codec {
   size_t size;
   mt_protocol protocol;
@@ -98,12 +106,16 @@ typedef struct mt_codec {
   void (*pause)(void* session, mt_exchange* exchange, bool paused);
 
   /* Ends the exchange. If either message is unfinished, the codec cancels the stream, or retires
-   * the link if the protocol has no other way. A response that was sent whole is still delivered.
+   * the link if the protocol has no other way. A response that is all in `output` is still
+   * delivered.
    */
   void (*close_stream)(void* session, mt_exchange* exchange);
 
   /* Tells the peer that the connection will close. HTTP/1 says so in its next response. */
   void (*drain)(void* session, mt_drain_stage stage);
+
+  /* The time given to `start_timer` has passed. */
+  void (*timer)(void* session);
 } mt_codec;
 
 #define MT_CODEC_SERVICE "mortise.codec_host/1"
@@ -137,6 +149,19 @@ typedef struct mt_codec_service {
 
   /* The link is broken: the host resets its exchanges, writes what is in `output`, and closes. */
   void (*fail)(mt_link* link, mt_str details);
+
+  /* Sets the link's one timer, in place of any earlier time. 0 stops it. */
+  void (*start_timer)(mt_link* link, uint64_t delay_ms);
+
+  /* Asks for `receive` again after a stall, as when a tunnel has been accepted. */
+  void (*resume_input)(mt_link* link);
+
+  /* Closes our side of the connection once `output` has gone, while input goes on. */
+  void (*end_output)(mt_link* link);
+
+  /* Called from `receive` with `eof`, when the peer has only closed its side of a tunnel: the host
+   * then resets nothing. */
+  void (*stay_open)(mt_link* link);
 } mt_codec_service;
 
 #endif

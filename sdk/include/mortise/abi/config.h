@@ -42,6 +42,12 @@ typedef struct mt_config_service {
 
   /* Refuses the config, naming this node's place. The first rejection is the one reported. */
   void (*reject)(const mt_config* node, mt_str message);
+
+  /* The full name of the node's message type, or of what it holds if it is an Any; or nothing. */
+  mt_str (*type)(const mt_config* node);
+
+  /* The bytes of an envoy.config.core.v3.DataSource. A file that cannot be read is rejected. */
+  mt_str (*data_source)(const mt_config* node);
 } mt_config_service;
 
 #endif

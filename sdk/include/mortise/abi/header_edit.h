@@ -18,8 +18,13 @@ typedef struct mt_header_edit_service {
    * or was rejected. */
   const mt_header_edits* (*compile)(const mt_config* mutations);
 
-  /* [worker] Applies the changes in order. `edits` may be null. */
-  void (*apply)(const mt_header_edits* edits, mt_filter* filter, mt_headers* headers);
+  /* Applies the changes in order. `edits` may be null. For an owner with no record, the operators
+   * give nothing. */
+  void (*apply)(const mt_header_edits* edits, mt_owner* owner, mt_headers* headers);
+
+  /* As `compile`, for a list of names to remove and then one of HeaderValueOption to add. Either
+   * may be null. */
+  const mt_header_edits* (*compile_lists)(const mt_config* removals, const mt_config* additions);
 } mt_header_edit_service;
 
 #endif

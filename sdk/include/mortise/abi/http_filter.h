@@ -4,18 +4,28 @@
  * direction a filter sees the headers; then, unless they had `end`, the body in one or more pieces,
  * the last of which has `end` and may be empty; then the trailers, if there are any. Interim
  * responses pass the filters by.
+ *
+ * A tunnel has one form in every protocol: a CONNECT, or a request with an `upgrade` header, which
+ * is accepted by a 2xx or a 101 respectively. The bodies are then the tunnel's bytes.
  */
 #ifndef MORTISE_ABI_HTTP_FILTER_H
 #define MORTISE_ABI_HTTP_FILTER_H
 
 #include "http.h"
+#include "owner.h"
 
-/* Frozen. One filter on one stream, valid from `start` until `finish` returns. */
-typedef struct mt_filter {
-  void* config;    /* What the factory's `configure` returned. */
-  void* state;     /* `state_size` zeroed bytes. */
-  mt_arena* arena; /* The stream's. */
-} mt_filter;
+/* One filter on one stream, valid from `start` until `finish` returns. Its arena is the stream's.
+ */
+typedef mt_owner mt_filter;
+
+/* Where a filter's settings can stand in the routes, from the most specific to the least. */
+typedef enum mt_route_level {
+  MT_LEVEL_WEIGHTED_CLUSTER,
+  MT_LEVEL_ROUTE,
+  MT_LEVEL_VIRTUAL_HOST,
+  MT_LEVEL_ROUTE_TABLE,
+  MT_LEVEL_COUNT
+} mt_route_level;
 
 typedef enum mt_verdict {
   /* Pass this on, after whatever the filter had kept back. */
@@ -28,7 +38,7 @@ typedef enum mt_verdict {
   MT_BUFFER
 } mt_verdict;
 
-/* Frozen. The hooks for one direction. A null hook continues. */
+/* Frozen. The hooks for one direction. A null hook continues, unless the filter is buffering. */
 typedef struct mt_message_hooks {
   mt_verdict (*headers)(mt_filter* filter, mt_headers* headers, bool end);
   /* `data` holds only the new bytes, and may be changed. Earlier ones are in `kept`. */

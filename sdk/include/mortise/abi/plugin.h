@@ -8,6 +8,7 @@
 #define MORTISE_ABI_PLUGIN_H
 
 #include "config.h"
+#include "owner.h"
 
 typedef enum mt_log_level {
   MT_LOG_TRACE,
@@ -50,6 +51,13 @@ typedef struct mt_factory {
 
   /* [main] Optional. Frees a non-null config object, rejected or not, once nothing uses it. */
   void (*release)(void* config);
+
+  /* [main] Optional, for work in the background. `start` runs when the config object goes into
+   * service, which `--mode validate` never does. `stop` runs when only jobs and tickets still use
+   * it; the owner's work has been cancelled, but it may start a last job. The owner has no `state`.
+   */
+  void (*start)(mt_owner* owner);
+  void (*stop)(mt_owner* owner);
 } mt_factory;
 
 /* Frozen. What a generation hands to its successor. The plugin chooses what `version` means. */

@@ -14,13 +14,21 @@ typedef struct mt_route {
   mt_route_action action;
 
   /* MT_ROUTE_FORWARD */
-  mt_str cluster;
-  uint64_t timeout_ms; /* From the end of the request to the end of the response; 0 for none. */
+  mt_str cluster;        /* Already chosen by weight or header, where the route says so. */
+  uint64_t buffer_limit; /* How much of the request may be kept for sending again. */
 
   /* MT_ROUTE_DIRECT_RESPONSE */
   unsigned status;
   mt_str body;
+  mt_str location;     /* Of a redirect, or empty. */
+  mt_str content_type; /* Or empty. */
 } mt_route;
+
+/* The interface of a factory for settings that Envoy keeps in the routes' own fields, such as
+ * `retry_policy` and `rate_limits`. It has no vtable and no type, and has the same name and plugin
+ * as its filter. Wherever the filter is in the chain, it is configured with each RouteAction,
+ * VirtualHost and RouteConfiguration, and reads the fields that are its business. */
+#define MT_HTTP_FILTER_FIELDS "mortise.http_filter_fields/1"
 
 #define MT_ROUTE_SERVICE "mortise.route/1"
 
@@ -34,8 +42,12 @@ typedef struct mt_route_service {
   /* Matches again, after the filter has changed the request's headers. */
   void (*rematch)(mt_filter* filter);
 
-  /* Applies the route's rewrites and header changes to the request. Only the first call acts. */
-  void (*prepare_request)(mt_filter* filter);
+  /* Applies the route's rewrites and header changes to the request. Only the first call acts.
+   * `tell_original` records what was rewritten in x-envoy-original-path and -host. */
+  void (*prepare_request)(mt_filter* filter, bool tell_original);
+
+  /* This filter's MT_HTTP_FILTER_FIELDS config at one level of the route, or null. */
+  void* (*fields)(mt_filter* filter, mt_route_level level);
 } mt_route_service;
 
 #endif

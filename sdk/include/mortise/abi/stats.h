@@ -1,4 +1,4 @@
-/* Counters and gauges. They live in the host, so their values outlast a reload. */
+/* Counters, gauges and histograms. They live in the host, so their values outlast a reload. */
 #ifndef MORTISE_ABI_STATS_H
 #define MORTISE_ABI_STATS_H
 
@@ -22,6 +22,10 @@ typedef struct mt_stats_service {
 
   /* [main] or [worker] Only a gauge may be given a negative amount. */
   void (*add)(mt_stat stat, int64_t amount);
+
+  /* The same for histograms, which take no `add`. */
+  mt_stat (*histogram)(mt_str name);
+  void (*record)(mt_stat histogram, uint64_t value);
 } mt_stats_service;
 
 #endif

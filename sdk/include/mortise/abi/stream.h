@@ -27,17 +27,14 @@ typedef struct mt_stream_info {
   mt_str client_ip;       /* The client, as far as trusted proxies report it. */
   mt_str peer_address;    /* The connection's far end, as "ip:port". */
   mt_str local_address;
-  mt_str server_name;  /* From the TLS handshake. */
-  mt_str peer_subject; /* Of the client's certificate, if it was verified. */
+  mt_str server_name;       /* From the TLS handshake. */
+  mt_str peer_subject;      /* Of the client's certificate, if it was verified. */
+  const mt_str* peer_names; /* Of the same: its URI names, then its DNS names. */
+  size_t peer_name_count;
+  mt_str client_address; /* The same as `peer_address`, unless a listener filter knew better. */
+  bool internal;         /* The request came straight from an internal address. */
+  uint32_t restarts;     /* How often the request has been restarted. */
 } mt_stream_info;
-
-/* From the most specific to the least. */
-typedef enum mt_route_level {
-  MT_LEVEL_ROUTE,
-  MT_LEVEL_VIRTUAL_HOST,
-  MT_LEVEL_ROUTE_TABLE,
-  MT_LEVEL_COUNT
-} mt_route_level;
 
 #define MT_STREAM_SERVICE "mortise.stream/1"
 
@@ -84,6 +81,15 @@ typedef struct mt_stream_service {
   /* Strings that filters leave for each other, by namespace and key. `data` is null if unset. */
   mt_str (*metadata)(mt_filter* filter, mt_str space, mt_str key);
   void (*set_metadata)(mt_filter* filter, mt_str space, mt_str key, mt_str value);
+
+  /* Ends every filter on the stream, and runs the chain anew for another request, as an internal
+   * redirect does. The part is a whole request, with headers in the stream's arena. Metadata is
+   * kept. It competes with `reply` and `reset`. Returns false, and does nothing, unless the whole
+   * request has arrived and no response has begun. */
+  bool (*restart)(mt_filter* filter, const mt_part* request);
+
+  /* Marks the request as a health check, which logs can leave out and tracing ignores. */
+  void (*mark_health_check)(mt_filter* filter);
 } mt_stream_service;
 
 #endif

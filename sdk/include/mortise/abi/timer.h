@@ -1,12 +1,12 @@
-/* Timers that belong to a filter's stream, and stop when it ends. [worker] */
+/* Timers, which stop when their owner ends. [main] or [worker] */
 #ifndef MORTISE_ABI_TIMER_H
 #define MORTISE_ABI_TIMER_H
 
-#include "http_filter.h"
+#include "owner.h"
 
 typedef struct mt_timer mt_timer;
 
-typedef void (*mt_timer_callback)(mt_filter* filter, void* argument);
+typedef void (*mt_timer_callback)(mt_owner* owner, void* argument);
 
 #define MT_TIMER_SERVICE "mortise.timer/1"
 
@@ -17,8 +17,8 @@ typedef struct mt_timer_service {
   /* A monotonic clock, read once per turn of the event loop. */
   uint64_t (*now_ms)(void);
 
-  /* A stopped timer, valid until the stream ends. */
-  mt_timer* (*create)(mt_filter* filter, mt_timer_callback callback, void* argument);
+  /* A stopped timer, valid until the owner ends. */
+  mt_timer* (*create)(mt_owner* owner, mt_timer_callback callback, void* argument);
 
   /* Makes the timer fire once after the delay, in place of any earlier time. */
   void (*start)(mt_timer* timer, uint64_t delay_ms);

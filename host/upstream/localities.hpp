@@ -1,0 +1,20 @@
+// Sharing one priority's traffic among localities.
+#pragma once
+
+#include "upstream/selector.hpp"
+
+namespace mortise::upstream {
+
+/// Members that together get a share of the traffic.
+struct Portion {
+  std::vector<uint32_t> members;
+  double share;
+  std::optional<ClusterStat> counted_in;
+};
+
+/// Divides those of `members` that have this standing, by locality weights or by zones if the
+/// config asks for either. No portion is empty, and their shares add up to 1.
+std::vector<Portion> share_out(const SelectorSource& source, std::span<const uint32_t> members,
+                               Standing standing);
+
+}  // namespace mortise::upstream
