@@ -72,7 +72,9 @@ std::vector<std::string> cluster_names(const mt_harness_options& options) {
 
 std::map<std::string, int64_t> read_stats() {
   std::map<std::string, int64_t> values;
-  stats::for_each([&](std::string name, int64_t value) { values[std::move(name)] += value; });
+  stats::for_each([&](const stats::Reading& stat) {
+    values[std::string(stat.prefix).append(stat.suffix)] += stat.value;
+  });
   return values;
 }
 

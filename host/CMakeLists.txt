@@ -1,6 +1,6 @@
 # One library for each folder. Each may use only those above it, which a unit test checks.
 function(host_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(mortise_${name} STATIC ${sources})
   target_include_directories(mortise_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(mortise_${name} PUBLIC ${ARGN})
@@ -17,7 +17,7 @@ host_layer(stats mortise_config)
 host_layer(plugin mortise_stats OpenSSL::Crypto ${LTDL_LIBRARY} ${CMAKE_DL_LIBS})
 host_layer(net mortise_plugin OpenSSL::SSL Poco::Net)
 host_layer(upstream mortise_net)
-host_layer(http mortise_upstream)
+host_layer(http mortise_upstream PkgConfig::xxhash)
 host_layer(admin mortise_http)
 host_layer(server mortise_admin)
 

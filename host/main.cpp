@@ -94,6 +94,38 @@ void add_server_options(CLI::App& app, Options& options) {
              "envoy verifies a backend's certificate only as far as the config asks");
 }
 
+net::Cidr parse_range(std::string_view text) {
+  std::string_view rest = text;
+  const std::optional<net::Ip> ip = net::Ip::parse(take_until(rest, '/'));
+  const std::optional<unsigned> length = rest.empty() ? 128 : parse_number<unsigned>(rest);
+  if (!ip || !length)
+    throw std::runtime_error("--allow-destination: " + io::quote(text) +
+                             " is not a range such as 127.0.0.0/8");
+  return {*ip, *length};
+}
+
+void add_traffic_options(CLI::App& app, Options& options) {
+  app.add_option("--service-cluster", options.service_cluster, "In place of the node's cluster");
+  app.add_option("--service-node", options.service_node, "In place of the node's id");
+  app.add_option("--service-zone", options.service_zone, "In place of the node's zone");
+  app.add_option_function<uint32_t>(
+      "--drain-time-s", [&](uint32_t seconds) { options.drain.time = seconds * io::Millis{1000}; },
+      "How long a drain takes; 600 by default");
+  add_choice(app, "--drain-strategy", options.drain.gradual,
+             {{"gradual", true}, {"immediate", false}}, "Whether a drain is spread over that time");
+  app.add_option("--file-flush-interval-msec", options.file_flush_interval_ms,
+                 "How long a line may wait to be written to a log file")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  app.add_option(
+         "--allow-destination",
+         "A loopback or link-local range that clients may choose as a destination; may be repeated")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each([&](const std::string& range) {
+        options.allowed_destinations.push_back(parse_range(range));
+      });
+}
+
 int run(int argc, char** argv) {
   if (argc == 3 && argv[1] == plugin::kTrialArgument) {
     provide_all_services();
@@ -105,8 +137,8 @@ int run(int argc, char** argv) {
   Options options{.concurrency = usable_processors()};
   options.plugins.shipped = install_prefix() / "lib/mortise/plugins";
   add_server_options(app, options);
-  bool validate = false;
-  add_choice(app, "--mode", validate, {{"serve", false}, {"validate", true}},
+  add_traffic_options(app, options);
+  add_choice(app, "--mode", options.validate_only, {{"serve", false}, {"validate", true}},
              "validate checks the config and exits");
   PluginArguments plugin_arguments;
   add_plugin_commands(app, plugin_arguments);
@@ -118,8 +150,8 @@ int run(int argc, char** argv) {
   }
   if (app.got_subcommand("plugin")) return 0;
 
-  options.concurrency = validate ? 0 : std::max<size_t>(options.concurrency, 1);
-  if (validate) {
+  options.concurrency = options.validate_only ? 0 : std::max<size_t>(options.concurrency, 1);
+  if (options.validate_only) {
     const Server server(options);
     std::cout << "configuration '" << options.config_path << "' OK\n";
   } else {

@@ -37,4 +37,7 @@ struct Page {
 
 using Pages = std::vector<Page>;
 
+/// Makes a page's `serve` from one that must run on the calling thread, which is the main one.
+std::function<Response(const Query&)> on_main_thread(std::function<Response(const Query&)> serve);
+
 }  // namespace mortise::admin

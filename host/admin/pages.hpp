@@ -3,6 +3,15 @@
 
 #include "admin/page.hpp"
 
+namespace mortise::config {
+class RuntimeLayers;
+}
+namespace mortise::io {
+class Workers;
+}
+namespace mortise::net {
+class ListenerManager;
+}
 namespace mortise::plugin {
 class Reloader;
 }
@@ -13,6 +22,8 @@ class ClusterManager;
 namespace mortise::admin {
 
 void add_stats_pages(Pages& pages);
+void add_runtime_pages(Pages& pages, config::RuntimeLayers& runtime);
+void add_listener_pages(Pages& pages, net::ListenerManager& listeners, io::Workers& workers);
 void add_cluster_pages(Pages& pages, const upstream::ClusterManager& clusters);
 void add_plugin_pages(Pages& pages, plugin::Reloader& reloader);
 

@@ -1,5 +1,4 @@
-#include <nlohmann/json.hpp>
-
+#include "admin/json.hpp"
 #include "admin/pages.hpp"
 #include "plugin/refusal.hpp"
 #include "plugin/reloader.hpp"
@@ -7,14 +6,8 @@
 namespace mortise::admin {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using plugin::GenerationRecord;
 using plugin::Refusal;
-
-Response json_response(const Json& json, int status = 200) {
-  return {status, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n',
-          "application/json"};
-}
 
 Json describe_generation(const GenerationRecord& record, std::string_view state) {
   return {{"generation", record.number},

@@ -1,5 +1,6 @@
 #include "config/runtime.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
@@ -88,13 +89,14 @@ Fraction::Fraction(const Node& fraction, std::string runtime_key)
     : Fraction(fraction["numerator"].integer(), denominator_named(fraction["denominator"].string()),
                std::move(runtime_key)) {}
 
-bool Fraction::includes(uint64_t random) const {
+std::pair<uint64_t, uint64_t> Fraction::current() const {
   if (const RuntimeValue* value = key_.empty() ? nullptr : find_runtime(key_)) {
-    if (value->fraction) return random % value->fraction->second < value->fraction->first;
+    if (value->fraction) return *value->fraction;
     // A plain number is a percentage.
-    if (value->number) return static_cast<double>(random % 10'000) < *value->number * 100;
+    if (value->number)
+      return {static_cast<uint64_t>(std::clamp(*value->number, 0.0, 100.0) * 100), 10'000};
   }
-  return random % denominator_ < numerator_;
+  return {numerator_, denominator_};
 }
 
 }  // namespace mortise::config

@@ -43,10 +43,20 @@ class Fraction {
   Fraction(uint64_t numerator, uint64_t denominator, std::string runtime_key)
       : numerator_(numerator), denominator_(denominator), key_(std::move(runtime_key)) {}
 
-  bool includes(uint64_t random) const;
+  bool includes(uint64_t random) const {
+    const auto [numerator, denominator] = current();
+    return random % denominator < numerator;
+  }
+  /// For a number from 0 to a million, which keeps its place in the range whatever the denominator.
+  bool includes_per_million(uint64_t number) const {
+    const auto [numerator, denominator] = current();
+    return number * denominator < numerator * 1'000'000;
+  }
   uint64_t per_million() const { return numerator_ * (1'000'000 / denominator_); }
 
  private:
+  std::pair<uint64_t, uint64_t> current() const;
+
   uint64_t numerator_;
   uint64_t denominator_;
   std::string key_;

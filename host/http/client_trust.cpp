@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "http/query.hpp"
 #include "net/local_networks.hpp"
 
 namespace mortise::http {
@@ -16,6 +17,7 @@ constexpr auto kControlHeaders = std::to_array<std::string_view>({
     "x-envoy-hedge-on-per-try-timeout",
     "x-envoy-internal",
     "x-envoy-ip-tags",
+    "x-envoy-is-timeout-retry",
     "x-envoy-max-retries",
     "x-envoy-original-url",
     "x-envoy-retriable-header-names",
@@ -48,19 +50,6 @@ void strip_outsider_headers(Headers headers, bool at_edge) {
   headers.raw()->count = kept_end - headers.begin();
 }
 
-/// All the x-forwarded-for headers as one list.
-std::string_view forwarded_for(Headers headers) {
-  std::string_view list;
-  if (!headers.get(MT_TOKEN_X_FORWARDED_FOR)) return list;
-  for (const mt_header& header : headers) {
-    if (header.token != MT_TOKEN_X_FORWARDED_FOR) continue;
-    list = list.empty()
-               ? view(header.value)
-               : io::Arena::from(headers.raw()->arena).join({list, ",", view(header.value)});
-  }
-  return list;
-}
-
 /// The entry that stands `skipped` before the last, or nothing.
 std::string_view entry_from_end(std::string_view list, uint32_t skipped) {
   for (; skipped != 0; --skipped) {
@@ -71,10 +60,8 @@ std::string_view entry_from_end(std::string_view list, uint32_t skipped) {
   return trim(list.substr(list.rfind(',') + 1));
 }
 
-void append_peer(Headers headers, std::string_view list, const net::Address& peer) {
-  const std::string_view ip = peer.ip() ? peer.ip_text() : "127.0.0.1";
-  headers.set(MT_TOKEN_X_FORWARDED_FOR,
-              list.empty() ? ip : io::Arena::from(headers.raw()->arena).join({list, ",", ip}));
+void append_peer(Headers headers, const net::Address& peer) {
+  append_to_list(headers, MT_TOKEN_X_FORWARDED_FOR, peer.ip() ? peer.ip_text() : "127.0.0.1");
 }
 
 }  // namespace
@@ -82,6 +69,7 @@ void append_peer(Headers headers, std::string_view list, const net::Address& pee
 ClientTrust::ClientTrust(const config::Node& manager)
     : use_remote_address_(manager["use_remote_address"].boolean()),
       skip_append_(manager["skip_xff_append"].boolean()),
+      appends_port_(manager["append_x_forwarded_port"].boolean()),
       trusted_hops_(manager["xff_num_trusted_hops"].integer()) {
   for (const config::Node& range : manager["internal_address_config"]["cidr_ranges"].items()) {
     internal_ranges_.emplace_back(range);
@@ -98,23 +86,23 @@ bool ClientTrust::is_internal(const net::Ip& ip) const {
 bool ClientTrust::may_name_client(const net::ConnectionInfo& connection) const {
   const std::optional<net::Ip>& peer = connection.peer.ip();
   const std::optional<net::Ip>& local = connection.local.ip();
-  return trusted_hops_ != 0 || !peer || connection.peer_verified || net::is_private(*peer) ||
+  return trusted_hops_ != 0 || !peer || connection.verified_peer() || net::is_private(*peer) ||
          is_internal(*peer) || (local && net::in_subnet_of(*local, *peer));
 }
 
 bool ClientTrust::apply(StreamInfo& info) const {
   const Headers headers = info.request;
   const net::ConnectionInfo& connection = *info.connection;
-  const std::string_view list = forwarded_for(headers);
+  const std::string_view list = joined_list(headers, MT_TOKEN_X_FORWARDED_FOR);
 
   std::string_view named;
   if (use_remote_address_) {
     if (trusted_hops_ != 0) named = entry_from_end(list, trusted_hops_ - 1);
-    if (!skip_append_) append_peer(headers, list, connection.peer);
+    if (!skip_append_) append_peer(headers, connection.peer);
   } else if (!list.empty() && may_name_client(connection)) {
     named = entry_from_end(list, trusted_hops_);
   } else if (!list.empty()) {
-    append_peer(headers, list, connection.peer);  // So that backends are not misled either.
+    append_peer(headers, connection.peer);  // So that backends are not misled either.
   }
   const std::optional<net::Ip> named_ip = named.empty() ? std::nullopt : net::Ip::parse(named);
   info.client_is_peer = !named_ip;
@@ -125,6 +113,7 @@ bool ClientTrust::apply(StreamInfo& info) const {
   const bool is_direct =
       use_remote_address_ ? list.empty() : list.find(',') == std::string_view::npos;
   const bool internal = is_direct && origin && is_internal(*origin);
+  info.internal = internal;
   const bool at_edge = use_remote_address_ && !internal;
   if (internal) {
     headers.set(MT_TOKEN_X_ENVOY_INTERNAL, "true");
@@ -133,9 +122,13 @@ bool ClientTrust::apply(StreamInfo& info) const {
   }
   if (at_edge && !info.client_ip.empty()) headers.set("x-envoy-external-address", info.client_ip);
 
+  if (appends_port_ &&
+      (!headers.get(MT_TOKEN_X_FORWARDED_PORT) || (use_remote_address_ && trusted_hops_ == 0))) {
+    headers.set(MT_TOKEN_X_FORWARDED_PORT, Digits(connection.local.port()));
+  }
   const std::optional<std::string_view> scheme = headers.get(MT_TOKEN_X_FORWARDED_PROTO);
   if (!scheme || (use_remote_address_ && trusted_hops_ == 0)) {
-    headers.set(MT_TOKEN_X_FORWARDED_PROTO, connection.secure ? "https" : "http");
+    headers.set(MT_TOKEN_X_FORWARDED_PROTO, connection.secure() ? "https" : "http");
   } else if (info.protocol < MT_HTTP2 && (scheme == "http" || scheme == "https")) {
     headers.set(MT_TOKEN_SCHEME, *scheme);
   }

@@ -4,7 +4,7 @@
 
 #include <mortise/headers.hpp>
 
-#include "http/stream_info.hpp"
+#include "http/observe/stream_info.hpp"
 
 namespace mortise::http {
 
@@ -25,6 +25,7 @@ class ClientTrust {
 
   bool use_remote_address_;
   bool skip_append_;
+  bool appends_port_;
   uint32_t trusted_hops_;
   std::vector<net::Cidr> internal_ranges_;
 };

@@ -2,10 +2,14 @@
 
 namespace mortise::http {
 
-ConnectionManager::ConnectionManager(const config::Node& config,
+ConnectionManager::ConnectionManager(const config::Node& config, net::ListenerFacts listener,
                                      const upstream::ClusterManager& clusters,
                                      plugin::Registry& registry, io::Workers& workers)
-    : config_(config), clusters_(clusters), link_config_(config), workers_(workers, link_config_) {
+    : config_(config),
+      listener_(std::move(listener)),
+      clusters_(clusters),
+      link_config_(config),
+      workers_(workers, link_config_) {
   registry.add(*this);
 }
 
@@ -13,6 +17,14 @@ net::NetworkFilter::Serve ConnectionManager::server() const {
   return [managers = workers_.handle()](auto connection, auto info) {
     ServerLink::serve(managers.local(), std::move(connection), std::move(info));
   };
+}
+
+void ConnectionManager::set_drain(std::optional<net::Drain> drain) {
+  workers_.update([drain](WorkerManager& manager) { manager.set_drain(drain); });
+}
+
+void ConnectionManager::shed_memory(size_t at_least) {
+  workers_.update([at_least](WorkerManager& manager) { manager.shed_memory(at_least); });
 }
 
 plugin::Consumer::Commit ConnectionManager::prepare(plugin::Builder& builder) {
@@ -26,7 +38,8 @@ plugin::Consumer::Commit ConnectionManager::prepare(plugin::Builder& builder) {
   const auto http1 = build_codec(MT_HTTP11, config_["http_protocol_options"]);
   const auto http2 = build_codec(MT_HTTP2, config_["http2_protocol_options"]);
   const std::shared_ptr<const StreamConfig> streams =
-      io::destroyed_on_this_thread(std::make_unique<StreamConfig>(config_, builder, clusters_));
+      io::destroyed_on_this_thread(std::make_unique<StreamConfig>(config_, config_["route_config"],
+                                                                  listener_, builder, &clusters_));
 
   return [this, http1, http2, streams] {
     workers_.update([http1, http2, streams](WorkerManager& manager) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "http/server_link.hpp"
+#include "io/slot.hpp"
 #include "net/network_filter.hpp"
 #include "plugin/registry.hpp"
 
@@ -13,15 +14,19 @@ class ConnectionManager final : public net::NetworkFilter, plugin::Consumer {
       "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
 
   /// Throws config::Error.
-  ConnectionManager(const config::Node& config, const upstream::ClusterManager& clusters,
-                    plugin::Registry& registry, io::Workers& workers);
+  ConnectionManager(const config::Node& config, net::ListenerFacts listener,
+                    const upstream::ClusterManager& clusters, plugin::Registry& registry,
+                    io::Workers& workers);
 
   Serve server() const override;
+  void set_drain(std::optional<net::Drain> drain) override;
+  void shed_memory(size_t at_least) override;
 
  private:
   Commit prepare(plugin::Builder& builder) override;
 
   config::Node config_;
+  net::ListenerFacts listener_;
   const upstream::ClusterManager& clusters_;
   LinkConfig link_config_;
   io::Slot<WorkerManager> workers_;

@@ -50,7 +50,7 @@ void HeaderEdits::add_addition(const config::Node& option) {
                     .keep_empty = option["keep_empty_value"].boolean()});
 }
 
-void HeaderEdits::apply(const Edit& edit, Headers headers, const StreamInfo& info) {
+void HeaderEdits::apply(const Edit& edit, Headers headers, const StreamInfo* info) {
   if (edit.names) {
     const mt_header* kept_end =
         std::remove_if(headers.begin(), headers.end(), [&](const auto& header) {

@@ -7,7 +7,7 @@
 #include <mortise/headers.hpp>
 
 #include "config/string_matcher.hpp"
-#include "http/format.hpp"
+#include "http/observe/format.hpp"
 
 namespace mortise::http {
 
@@ -22,7 +22,8 @@ class HeaderEdits {
   /// From a list of envoy.config.common.mutation_rules.v3.HeaderMutation.
   explicit HeaderEdits(const config::Node& mutations);
 
-  void apply(Headers headers, const StreamInfo& info) const {
+  /// `info` may be null.
+  void apply(Headers headers, const StreamInfo* info) const {
     for (const Edit& edit : edits_) apply(edit, headers, info);
   }
 
@@ -47,7 +48,7 @@ class HeaderEdits {
 
   void add_removal(const config::Node& name);
   void add_addition(const config::Node& option);
-  static void apply(const Edit& edit, Headers headers, const StreamInfo& info);
+  static void apply(const Edit& edit, Headers headers, const StreamInfo* info);
 
   std::vector<Edit> edits_;
 };

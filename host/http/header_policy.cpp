@@ -6,7 +6,9 @@
 #include <Poco/DateTimeFormat.h>
 #include <Poco/DateTimeFormatter.h>
 
+#include "http/grpc.hpp"
 #include "http/path.hpp"
+#include "http/query.hpp"
 #include "io/random.hpp"
 
 namespace mortise::http {
@@ -29,17 +31,12 @@ bool remove_connection_headers(Headers headers) {
         return false;
       }
       // `te` has to be named there, and is passed on if it asks for trailers.
-      if (!mt_equal_lower(str(name), str("te"))) headers.remove(name);
+      // A codec reports `upgrade` only for a tunnel, which it stands for from here on.
+      if (!mt_equal_lower(str(name), str("te")) && !mt_equal_lower(str(name), str("upgrade")))
+        headers.remove(name);
     }
   }
   return true;
-}
-
-bool asks_for_upgrade(Headers request) {
-  const std::string_view protocol = request[MT_TOKEN_UPGRADE];
-  // An offer of HTTP/2 is one that a server may ignore.
-  return request.get(MT_TOKEN_PROTOCOL) || (!protocol.empty() && !list_has(protocol, "h2c") &&
-                                            list_has(request[MT_TOKEN_CONNECTION], "upgrade"));
 }
 
 /// A version 4 UUID.
@@ -76,42 +73,95 @@ std::string_view current_date() {
 
 HeaderPolicy::HeaderPolicy(const config::Node& manager)
     : trust_(manager),
+      client_cert_(manager),
       normalize_path_(manager["normalize_path"].boolean(true)),
       merge_slashes_(manager["merge_slashes"].boolean()),
+      escaped_slashes_(
+          static_cast<EscapedSlashes>(manager["path_with_escaped_slashes_action"].integer())),
+      underscores_(static_cast<Underscores>(
+          manager["common_http_protocol_options"]["headers_with_underscores_action"].integer())),
+      strips_any_port_(manager["strip_any_host_port"].boolean()),
+      strips_own_port_(manager["strip_matching_host_port"].boolean()),
+      strips_host_dot_(manager["strip_trailing_host_dot"].boolean()),
       generate_request_id_(manager["generate_request_id"].boolean(true)),
       preserve_external_request_id_(manager["preserve_external_request_id"].boolean()),
-      server_name_(manager["server_name"].string("envoy")) {}
+      echoes_request_id_(manager["always_set_request_id_in_response"].boolean()),
+      server_header_(static_cast<ServerHeader>(manager["server_header_transformation"].integer())),
+      server_name_(manager["server_name"].string("envoy")),
+      via_(manager["via"].string()),
+      scheme_(manager["scheme_header_transformation"]["scheme_to_overwrite"].string()) {}
 
-std::optional<LocalReply> HeaderPolicy::clean_path(Headers request) const {
-  mt_header* path = mt_headers_find_token(request.raw(), MT_TOKEN_PATH);
+std::optional<LocalReply> HeaderPolicy::clean_path(const StreamInfo& info) const {
+  const LocalReply failed{.status = 400,
+                          .details = "path_normalization_failed",
+                          .counted_in = downstream_rq_failed_path_normalization};
+  mt_header* path = mt_headers_find_token(info.request, MT_TOKEN_PATH);
+  if (path == nullptr && Headers(info.request)[MT_TOKEN_METHOD] == "CONNECT") return std::nullopt;
   if (path == nullptr) return LocalReply{404, "", "missing_path_rejected"};
   if (!view(path->value).starts_with('/')) return LocalReply{404, "", "absolute_path_rejected"};
 
-  io::Arena& arena = io::Arena::from(request.raw()->arena);
   std::optional<std::string_view> target = view(path->value);
-  if (normalize_path_) target = normalize_path(*target, arena);
-  if (!target) return LocalReply{400, "", "path_normalization_failed"};
-  path->value = str(merge_slashes_ ? merge_slashes(*target, arena) : *target);
-  return std::nullopt;
+  if (escaped_slashes_ > EscapedSlashes::keep) target = unescape_slashes(*target, *info.arena);
+  const bool had_escaped_slashes = target->size() != path->value.size;
+  if (normalize_path_) target = normalize_path(*target, *info.arena);
+  if (!target || (had_escaped_slashes && escaped_slashes_ == EscapedSlashes::reject)) return failed;
+  path->value = str(merge_slashes_ ? merge_slashes(*target, *info.arena) : *target);
+  if (!had_escaped_slashes || escaped_slashes_ != EscapedSlashes::redirect) return std::nullopt;
+  if (is_grpc(info.request)) return failed;
+
+  // With two slashes in front, a browser would take what follows for another site.
+  std::string_view location = view(path->value);
+  while (location.starts_with("//") || location.starts_with("/\\"))
+    location = info.arena->join({"/", location.substr(2)});
+  const Headers extra = mt_headers_create(info.arena, 1);
+  extra.set(MT_TOKEN_LOCATION, location);
+  return LocalReply{307, "", failed.details, extra.raw(),
+                    downstream_rq_redirected_with_normalized_path};
+}
+
+void HeaderPolicy::clean_host(const StreamInfo& info) const {
+  const Headers request = info.request;
+  auto [host, port] = split_port(request[MT_TOKEN_AUTHORITY]);
+  if (strips_host_dot_ && host.ends_with('.')) host.remove_suffix(1);
+  // A CONNECT means nothing without its port.
+  const bool strips_port =
+      strips_any_port_ || (strips_own_port_ && parse_number(port) == info.connection->local.port());
+  if (strips_port && request[MT_TOKEN_METHOD] != "CONNECT") port = {};
+  request.set(MT_TOKEN_AUTHORITY, port.empty() ? host : info.arena->join({host, ":", port}));
+}
+
+// Returns false if the request is to be refused.
+bool HeaderPolicy::clean_names(Headers request) const {
+  auto has_underscore = [](const mt_header& header) {
+    return view(header.name).find('_') != std::string_view::npos;
+  };
+  if (underscores_ == Underscores::reject) return std::ranges::none_of(request, has_underscore);
+  request.raw()->count =
+      std::remove_if(request.begin(), request.end(), has_underscore) - request.begin();
+  return true;
 }
 
 std::optional<LocalReply> HeaderPolicy::admit_request(StreamInfo& info) const {
   const Headers request = info.request;
-  if (asks_for_upgrade(request)) return LocalReply{403, "", "upgrade_failed"};
-  if (!remove_connection_headers(request)) {
+  if (underscores_ != Underscores::allow && !clean_names(request))
+    return LocalReply{400, "Bad Request", kUnderscore};
+  if (!remove_connection_headers(request))
     return LocalReply{400, "", "http1.connection_header_rejected"};
-  }
-  if (auto refusal = clean_path(request)) return refusal;
-
-  request.remove(MT_TOKEN_UPGRADE);
-  request.remove(MT_TOKEN_X_FORWARDED_CLIENT_CERT);
+  if (auto refusal = clean_path(info)) return refusal;
+  if (strips_any_port_ || strips_own_port_ || strips_host_dot_) clean_host(info);
   if (list_has(request[MT_TOKEN_TE], "trailers")) {
     request.set(MT_TOKEN_TE, "trailers");
   } else {
     request.remove(MT_TOKEN_TE);
   }
 
+  client_cert_.apply(request, *info.connection);
   const bool at_edge = trust_.apply(info);
+  if (!scheme_.empty()) {
+    request.set(MT_TOKEN_SCHEME, scheme_);
+    request.set(MT_TOKEN_X_FORWARDED_PROTO, scheme_);
+  }
+  if (!via_.empty()) append_to_list(request, MT_TOKEN_VIA, via_);
   if (generate_request_id_ &&
       (request[MT_TOKEN_X_REQUEST_ID].empty() || (at_edge && !preserve_external_request_id_))) {
     const auto id = new_request_id();
@@ -120,10 +170,20 @@ std::optional<LocalReply> HeaderPolicy::admit_request(StreamInfo& info) const {
   return std::nullopt;
 }
 
-void HeaderPolicy::finish_response(Headers response) const {
+void HeaderPolicy::finish_response(const StreamInfo& info) const {
+  const Headers response = info.response;
   remove_connection_headers(response);
-  response.set(MT_TOKEN_SERVER, server_name_);
+  if (info.status != 101) response.remove(MT_TOKEN_UPGRADE);
+  if (server_header_ == ServerHeader::overwrite ||
+      (server_header_ == ServerHeader::add_if_absent && !response.get(MT_TOKEN_SERVER))) {
+    response.set(MT_TOKEN_SERVER, server_name_);
+  }
   if (!response.get(MT_TOKEN_DATE)) response.set(MT_TOKEN_DATE, current_date());
+  if (!via_.empty()) append_to_list(response, MT_TOKEN_VIA, via_);
+  if (info.request && (echoes_request_id_ || info.trace_reason == TraceReason::service_forced)) {
+    if (const auto id = Headers(info.request).get(MT_TOKEN_X_REQUEST_ID))
+      response.set(MT_TOKEN_X_REQUEST_ID, *id);
+  }
 }
 
 }  // namespace mortise::http

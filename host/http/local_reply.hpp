@@ -1,9 +1,8 @@
 #pragma once
 
-#include <optional>
-#include <string_view>
-
-#include "io/arena.hpp"
+#include "http/header_edits.hpp"
+#include "http/manager_stats.hpp"
+#include "http/observe/log_filter.hpp"
 #include "net/parcel.hpp"
 
 namespace mortise::http {
@@ -14,11 +13,32 @@ struct LocalReply {
   std::string_view body;
   std::string_view details;
   const mt_headers* headers = nullptr;  ///< More headers, or null.
+  std::optional<ManagerStat> counted_in;
+  std::optional<unsigned> grpc_status;  ///< In place of the one that `status` stands for.
 };
 
-/// Puts the whole response into `response`, in the form that the request calls for. It keeps no
-/// view of `reply`. `request` is null if the request's headers never arrived.
-void write_local_reply(const LocalReply& reply, mt_headers* request, io::Arena& arena,
-                       net::Parcel& response);
+/// Turns replies into responses, as a connection manager's `local_reply_config` says.
+class ReplyWriter {
+ public:
+  explicit ReplyWriter(const config::Node& config);
+
+  /// Puts the whole response into `response`, in the form that the request calls for.
+  void write(LocalReply reply, StreamInfo& info, net::Parcel& response) const;
+
+ private:
+  struct Mapper {
+    LogFilter filter;
+    unsigned status;  ///< 0 to leave it.
+    std::optional<std::string> body;
+    std::optional<Format> format;
+    HeaderEdits edits;
+  };
+
+  /// Applies the first mapper that matches, and the format.
+  void rewrite(LocalReply& reply, StreamInfo& info, Headers headers) const;
+
+  std::vector<Mapper> mappers_;
+  std::optional<Format> format_;
+};
 
 }  // namespace mortise::http

@@ -6,61 +6,44 @@
 
 namespace mortise::http {
 
-enum ManagerStat : uint8_t {
-  downstream_rq_1xx,
-  downstream_rq_2xx,
-  downstream_rq_3xx,
-  downstream_rq_4xx,
-  downstream_rq_5xx,
-  downstream_rq_total,
-  downstream_rq_active,
-  downstream_rq_completed,
-  downstream_rq_http1_total,
-  downstream_rq_http2_total,
-  downstream_rq_header_timeout,
-  downstream_rq_idle_timeout,
-  downstream_rq_rx_reset,
-  downstream_rq_tx_reset,
-  downstream_rq_too_large,
-  rs_too_large,
-  downstream_cx_total,
-  downstream_cx_active,
-  downstream_cx_destroy,
-  downstream_cx_http1_total,
-  downstream_cx_http2_total,
-  downstream_cx_ssl_total,
-  downstream_cx_drain_close,
-  downstream_cx_idle_timeout,
-  downstream_cx_protocol_error,
-};
+// The first six are also kept under the listener's prefix.
+#define MORTISE_MANAGER_STATS(X)                                                                   \
+  X(downstream_rq_1xx, counter)                                                                    \
+  X(downstream_rq_2xx, counter)                                                                    \
+  X(downstream_rq_3xx, counter) X(downstream_rq_4xx, counter) X(downstream_rq_5xx, counter) X(     \
+      downstream_rq_completed, counter) X(downstream_rq_total, counter) X(downstream_rq_active,    \
+                                                                          gauge)                   \
+      X(downstream_rq_time, histogram) X(downstream_rq_http1_total, counter) X(                    \
+          downstream_rq_http2_total, counter) X(downstream_rq_header_timeout,                      \
+                                                counter) X(downstream_rq_idle_timeout, counter)    \
+          X(downstream_rq_timeout, counter) X(downstream_rq_max_duration_reached, counter) X(      \
+              downstream_rq_rx_reset, counter) X(downstream_rq_tx_reset,                           \
+                                                 counter) X(downstream_rq_too_large, counter)      \
+              X(rs_too_large, counter) X(downstream_rq_failed_path_normalization, counter) X(      \
+                  downstream_rq_redirected_with_normalized_path,                                   \
+                  counter) X(downstream_rq_overload_close, counter)                                \
+                  X(downstream_rq_ws_on_non_ws_route, counter) X(downstream_cx_total, counter) X(  \
+                      downstream_cx_active, gauge) X(downstream_cx_length_ms, histogram)           \
+                      X(downstream_cx_destroy, counter) X(downstream_cx_destroy_local, counter) X( \
+                          downstream_cx_destroy_remote, counter)                                   \
+                          X(downstream_cx_http1_total, counter) X(                                 \
+                              downstream_cx_http2_total, counter) X(downstream_cx_ssl_total,       \
+                                                                    counter)                       \
+                              X(downstream_cx_rx_bytes_total, counter) X(                          \
+                                  downstream_cx_tx_bytes_total, counter)                           \
+                                  X(downstream_cx_upgrades_total, counter) X(                      \
+                                      downstream_cx_upgrades_active, gauge)                        \
+                                      X(downstream_cx_drain_close, counter) X(                     \
+                                          downstream_cx_idle_timeout, counter)                     \
+                                          X(downstream_cx_max_duration_reached, counter) X(        \
+                                              downstream_cx_max_requests_reached, counter)         \
+                                              X(downstream_cx_overload_disable_keepalive, counter) \
+                                                  X(downstream_cx_delayed_close_timeout, counter)  \
+                                                      X(downstream_cx_protocol_error, counter)
 
-/// In the order of ManagerStat.
-inline constexpr auto kManagerStats = std::to_array<stats::Definition>({
-    {"downstream_rq_1xx"},
-    {"downstream_rq_2xx"},
-    {"downstream_rq_3xx"},
-    {"downstream_rq_4xx"},
-    {"downstream_rq_5xx"},
-    {"downstream_rq_total"},
-    {"downstream_rq_active", stats::Kind::gauge},
-    {"downstream_rq_completed"},
-    {"downstream_rq_http1_total"},
-    {"downstream_rq_http2_total"},
-    {"downstream_rq_header_timeout"},
-    {"downstream_rq_idle_timeout"},
-    {"downstream_rq_rx_reset"},
-    {"downstream_rq_tx_reset"},
-    {"downstream_rq_too_large"},
-    {"rs_too_large"},
-    {"downstream_cx_total"},
-    {"downstream_cx_active", stats::Kind::gauge},
-    {"downstream_cx_destroy"},
-    {"downstream_cx_http1_total"},
-    {"downstream_cx_http2_total"},
-    {"downstream_cx_ssl_total"},
-    {"downstream_cx_drain_close"},
-    {"downstream_cx_idle_timeout"},
-    {"downstream_cx_protocol_error"},
-});
+enum ManagerStat : uint8_t { MORTISE_MANAGER_STATS(MORTISE_STAT_ENUMERATOR) };
+inline constexpr std::array kManagerStats{MORTISE_MANAGER_STATS(MORTISE_STAT_DEFINITION)};
+inline constexpr auto kListenerHttpStats =
+    std::span(kManagerStats).first<downstream_rq_completed + 1>();
 
 }  // namespace mortise::http

@@ -87,6 +87,20 @@ std::optional<std::string_view> normalize_path(std::string_view target, io::Aren
   return result.text();
 }
 
+std::string_view unescape_slashes(std::string_view target, io::Arena& arena) {
+  const std::string_view path = target.substr(0, target.find('?'));
+  if (path.find('%') == std::string_view::npos) return target;
+  PathWriter result(arena, target.size());
+  for (std::string_view rest = path; !rest.empty();) {
+    const uint8_t byte = escaped_byte(rest).value_or(0);
+    const bool is_slash = byte == '/' || byte == '\\';
+    result.add(is_slash ? static_cast<char>(byte) : rest[0]);
+    rest.remove_prefix(is_slash ? 3 : 1);
+  }
+  result.add(target.substr(path.size()));
+  return result.text();
+}
+
 std::string_view merge_slashes(std::string_view target, io::Arena& arena) {
   const std::string_view path = target.substr(0, target.find('?'));
   if (path.find("//") == std::string_view::npos) return target;

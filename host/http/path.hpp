@@ -13,6 +13,9 @@ namespace mortise::http {
 /// None for a path with an escaped NUL.
 std::optional<std::string_view> normalize_path(std::string_view target, io::Arena& arena);
 
+/// Decodes %2F and %5C.
+std::string_view unescape_slashes(std::string_view target, io::Arena& arena);
+
 std::string_view merge_slashes(std::string_view target, io::Arena& arena);
 
 }  // namespace mortise::http

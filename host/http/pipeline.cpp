@@ -143,6 +143,15 @@ size_t Pipeline::waiting_size() const {
   return size;
 }
 
+size_t Pipeline::held_size() const {
+  size_t size = 0;
+  for (const FilterSlot& filter : filters_) {
+    if (const Stage::Stall* stall = filter.stages[direction_].stall)
+      size += stall->kept.body.size + stall->waiting.body.size;
+  }
+  return size;
+}
+
 Stage::Stall& Pipeline::stall_of(FilterSlot& filter) {
   Stage& stage = filter.stages[direction_];
   if (stage.stall == nullptr) stage.stall = arena_.make<Stage::Stall>();

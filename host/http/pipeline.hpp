@@ -7,6 +7,7 @@
 
 #include "io/arena.hpp"
 #include "net/parcel.hpp"
+#include "plugin/owner.hpp"
 
 namespace mortise::http {
 
@@ -30,12 +31,13 @@ struct Stage {
 };
 
 /// One filter on one stream. A plugin's mt_filter pointer points to one of these.
-struct FilterSlot : mt_filter {
+struct FilterSlot : plugin::Owner {
   static FilterSlot& from(mt_filter* filter) { return *static_cast<FilterSlot*>(filter); }
 
   Stream* stream;
   const mt_http_filter* vtable;
   std::array<Stage, 2> stages;  ///< By mt_direction.
+  uint32_t index;               ///< Among the connection manager's filters.
   bool pauses_request;
 };
 
@@ -61,6 +63,11 @@ class Pipeline {
     if (any_resumed_) release_all_resumed();
   }
 
+  /// Forgets the message, so that another can be sent.
+  void restart() {
+    trailers_ = nullptr;
+    stopped_ = overflowed_ = any_stall_ = any_resumed_ = false;
+  }
   /// No filter sees any more of the message.
   void stop() { stopped_ = true; }
 
@@ -69,6 +76,9 @@ class Pipeline {
 
   /// Whether more than the limit is waiting for a filter to resume.
   bool backed_up() const { return any_stall_ && !stopped_ && waiting_size() > limit_; }
+
+  /// All that the filters are keeping back.
+  size_t held_size() const;
 
   mt_headers* trailers() const { return trailers_; }
   mt_headers* add_trailers(FilterSlot& filter);

@@ -1,10 +1,10 @@
-// A stream's life, and its request.
-#include "http/stream.hpp"
+// A stream's life.
 
-#include <cstring>
+#include "http/stream.hpp"
 
 #include <Poco/Net/HTTPResponse.h>
 
+#include "http/server_link.hpp"
 #include "io/log.hpp"
 
 namespace mortise::http {
@@ -13,8 +13,6 @@ namespace {
 // Filters that keep waking each other must not keep the loop from its other work.
 constexpr int kStepsPerRun = 64;
 
-bool is_head(Headers request) { return request[MT_TOKEN_METHOD] == "HEAD"; }
-
 std::string refusal_text(unsigned status) {
   using Poco::Net::HTTPResponse;
   return HTTPResponse::getReasonForStatus(static_cast<HTTPResponse::HTTPStatus>(status));
@@ -22,30 +20,42 @@ std::string refusal_text(unsigned status) {
 
 }  // namespace
 
-net::Exchange& Stream::open(net::Link& link, io::LocalRef<net::ConnectionInfo> connection,
+net::Exchange& Stream::open(ServerLink& link, io::LocalRef<net::ConnectionInfo> connection,
                             plugin::PinRef<StreamConfig> config) {
   io::Arena& arena = *io::Arena::create();
   return arena.make<Stream>(arena, link, std::move(connection), std::move(config))->exchange_;
 }
 
-Stream::Stream(io::Arena& arena, net::Link& link, io::LocalRef<net::ConnectionInfo> connection,
+Stream::Stream(io::Arena& arena, ServerLink& link, io::LocalRef<net::ConnectionInfo> connection,
                plugin::PinRef<StreamConfig> config)
     : pin_(std::move(config)),
       config_(pin_->get()),
       arena_(arena),
-      buffer_limit_(link.buffer_limit),
       active_(config_.stats[downstream_rq_active]),
-      exchange_(arena, task_),
-      info_{.connection = std::move(connection), .start_time_ms = io::Loop::current().now()},
+      exchange_(*this, arena, task_),
+      idle_timeout_(config_.idle_timeout),
       request_(
-          MT_REQUEST, arena, [](Stream&, net::Parcel&) {}, buffer_limit_),
+          MT_REQUEST, arena, [](Stream&, net::Parcel&) {}, link.buffer_limit),
       response_(
           MT_RESPONSE, arena, [](Stream& self, net::Parcel& parcel) { self.send_response(parcel); },
-          buffer_limit_) {
+          link.buffer_limit) {
   exchange_.open(link);
+  info_.arena = &arena;
+  info_.connection = std::move(connection);
+  info_.client_ip = info_.connection->peer.ip_text();
+  info_.protocol = exchange_.protocol;
+  info_.wire = &exchange_;
+  open_scope(link.buffer_limit);
   count(downstream_rq_total);
   count(exchange_.protocol == MT_HTTP2 ? downstream_rq_http2_total : downstream_rq_http1_total);
+  start_timers();
   task_.schedule();
+}
+
+void Stream::open_scope(uint32_t buffer_limit) {
+  scope_->subject = this;
+  scope_->pin = pin_.get();
+  scope_->buffer_limit = buffer_limit;
 }
 
 void Stream::wake() {
@@ -66,16 +76,8 @@ void Stream::run() {
   running_ = false;
 
   if (over_ || (response_state_ == Response::sent && !exchange_.codec_blocked())) return finish();
-  if (woken_) {
-    if (!yield_) yield_ = arena_.make<io::Timer>(io::Callback::to<&Stream::wake>(this));
-    yield_->start(0);
-  }
-  // The time for the headers is not extended by their bytes.
-  const bool awaits_headers = !info_.request && !response_closed_ && config_.headers_timeout != 0;
-  if (!timeout_.running() && awaits_headers) timeout_.start(config_.headers_timeout);
-  if (awaits_headers) return;
-  if (config_.idle_timeout == 0) timeout_.stop();
-  timeout_.start_unless_zero(config_.idle_timeout);
+  if (woken_) yield();
+  note_activity();
 }
 
 void Stream::step() {
@@ -91,76 +93,29 @@ void Stream::step() {
 }
 
 void Stream::take_fault(const net::Exchange::Fault& fault) {
-  if (fault.status == 0) {
-    if (response_state_ != Response::sent) count(downstream_rq_rx_reset);
-    if (info_.details.empty()) info_.details = fault.details;
+  const net::Exchange::Fault taken = fault;
+  if (!info_.request && exchange_.inbox.headers) {
+    info_.request = exchange_.inbox.headers;
+    answers_head_ = Headers(info_.request)[MT_TOKEN_METHOD] == "HEAD";
+  }
+  if (taken.status == 0) {
     over_ = true;
+    if (response_state_ == Response::sent) return;
+    count(downstream_rq_rx_reset);
+    const bool is_lost = taken.reason == MT_RESET_CONNECTION_LOST;
+    info_.add_flag(is_lost                            ? MT_FLAG_DC
+                   : taken.reason == MT_RESET_BY_PEER ? MT_FLAG_DR
+                                                      : MT_FLAG_DPE);
+    info_.details = is_lost ? "downstream_remote_disconnect" : taken.details;
     return;
   }
   // None of a malformed request goes further, even the part that was well formed.
   count(downstream_cx_protocol_error);
-  if (!info_.request) answers_head_ = exchange_.inbox.headers && is_head(exchange_.inbox.headers);
+  if (taken.details != "missing_host_header" && taken.details != "path_normalization_failed")
+    info_.add_flag(MT_FLAG_DPE);
   exchange_.inbox.clear();
-  const unsigned status = fault.status;
-  const std::string_view details = fault.details;
   exchange_.fault.reset();
-  reply({status, refusal_text(status), details});
-}
-
-void Stream::take_request() {
-  request_ended_ = exchange_.inbox.end;
-  if (exchange_.inbox.headers && ending_ == Ending::none && !response_closed_) begin_request();
-  request_.push(exchange_.inbox);
-}
-
-void Stream::begin_request() {
-  const Headers headers = exchange_.inbox.headers;
-  info_.request = headers.raw();
-  info_.protocol = exchange_.protocol;
-  answers_head_ = is_head(headers);
-  if (const std::optional<LocalReply> refusal = config_.policy.admit_request(info_)) {
-    return reply(*refusal);
-  }
-  if (mt_equal_lower(str(headers[MT_TOKEN_EXPECT]), str("100-continue"))) {
-    headers.remove(MT_TOKEN_EXPECT);
-    const Headers go_ahead = mt_headers_create(&arena_, 1);
-    go_ahead.set(MT_TOKEN_STATUS, "100");
-    send_interim(go_ahead.raw());
-  }
-  match_route();
-  start_filters();
-}
-
-void Stream::start_filters() {
-  filters_ = arena_.make_array<FilterSlot>(config_.filters.size());
-  request_.set_filters(filters_);
-  response_.set_filters(filters_);
-  for (size_t i = 0; i < filters_.size(); ++i) {
-    const FilterSpec& spec = config_.filters[i];
-    FilterSlot& filter = filters_[i];
-    filter.config = spec.instance->config();
-    filter.state = std::memset(arena_.allocate(spec.vtable.state_size), 0, spec.vtable.state_size);
-    filter.arena = &arena_;
-    filter.stream = this;
-    filter.vtable = &spec.vtable;
-  }
-  for (FilterSlot& filter : filters_) {
-    if (filter.vtable->start) filter.vtable->start(&filter);
-  }
-}
-
-void Stream::match_route() {
-  route_ = config_.routes.match(info_.request);
-  info_.route_name = route_ ? view(route_->view().name) : "";
-}
-
-void Stream::prepare_request() {
-  if (route_ && !std::exchange(request_prepared_, true)) route_->prepare_request(info_);
-}
-
-void* Stream::route_config(const FilterSlot& filter, mt_route_level level) const {
-  if (route_ == nullptr || static_cast<unsigned>(level) >= MT_LEVEL_COUNT) return nullptr;
-  return route_->level(level).filter_config(&filter - filters_.data());
+  reply({taken.status, refusal_text(taken.status), taken.details});
 }
 
 void Stream::pause_request(FilterSlot& filter, bool paused) {
@@ -170,18 +125,16 @@ void Stream::pause_request(FilterSlot& filter, bool paused) {
 }
 
 void Stream::check_limits() {
-  if (request_.take_overflow()) {
-    count(downstream_rq_too_large);
-    reply({413, "Payload Too Large", "request_payload_too_large"});
-  }
-  if (response_.take_overflow()) {
-    count(rs_too_large);
-    reply({500, "Internal Server Error", "response_payload_too_large"});
-  }
+  if (request_.take_overflow())
+    reply(
+        {413, "Payload Too Large", "request_payload_too_large", nullptr, downstream_rq_too_large});
+  if (response_.take_overflow())
+    reply({500, "Internal Server Error", "response_payload_too_large", nullptr, rs_too_large});
 }
 
 void Stream::update_flow() {
-  if (!request_ended_) exchange_.set_paused(request_pauses_ != 0 || request_.backed_up());
+  if (info_.request_ended_us == 0)
+    exchange_.set_paused(request_pauses_ != 0 || request_.backed_up());
   if (responder_ == nullptr || response_closed_) return;
   const bool blocked = exchange_.blocked() || response_.backed_up();
   if (std::exchange(responder_blocked_, blocked) != blocked &&
@@ -190,27 +143,40 @@ void Stream::update_flow() {
   }
 }
 
-void Stream::on_timeout() {
-  if (!info_.request && config_.headers_timeout != 0) {
-    count(downstream_rq_header_timeout);
-    reply({408, "request header timeout", "request_header_timeout"});
-  } else {
-    count(downstream_rq_idle_timeout);
-    reply({request_ended_ ? 504U : 408U, "stream timeout", "stream_idle_timeout"});
+size_t Stream::held_bytes() const {
+  size_t held = exchange_.inbox.body.size + request_.held_size() + response_.held_size();
+  held += info_.body_sent - std::min(info_.body_sent, exchange_.bytes_sent);
+  if (const net::Link* link = exchange_.link())
+    held += std::min<uint64_t>(link->connection().unsent(), info_.body_sent);
+  return held;
+}
+
+void Stream::shed() {
+  info_.add_flag(MT_FLAG_OM);
+  reset("overload_reset_stream");
+  // HTTP/1 would go on to send what it has queued.
+  if (exchange_.link() && exchange_.protocol < MT_HTTP2)
+    exchange_.link()->connection().abort("overload");
+}
+
+void Stream::end_filters() {
+  scope_->close();
+  for (FilterSlot& filter : filters_) {
+    if (filter.vtable->finish) filter.vtable->finish(&filter);
   }
-  if (response_state_ == Response::sent)
-    reset("stream_idle_timeout");  // The client is not reading.
 }
 
 void Stream::finish() {
   over_ = true;
-  while (Errand* errand = errands_.pop_front()) errand->cancel();
-  for (FilterSlot& filter : filters_) {
-    if (filter.vtable->finish) filter.vtable->finish(&filter);
-  }
-  if (!info_.details.empty()) {
+  info_.ended_us = io::Loop::current().now_us();
+  info_.request_trailers = request_.trailers();
+  end_filters();
+  if (is_tunnel_) config_.stats[downstream_cx_upgrades_active].add(-1);
+  config_.stats[downstream_rq_time].record(info_.duration_us() / 1000);
+  if (trace_) trace_->finish();
+  if (!config_.logs.empty()) config_.logs.write(info_, LogType::end);
+  if (info_.flags != 0 || reply_)
     io::log(MT_LOG_DEBUG, "http", info_.connection->peer.text(), ": ", info_.details);
-  }
   exchange_.close();
   arena_.destroy();
 }

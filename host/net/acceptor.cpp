@@ -22,17 +22,15 @@ uint64_t connection_limit() {
   return limit;
 }
 
-std::atomic<uint64_t> open_connections = 0;
-
 /// Counts a connection for as long as it is open.
 class Admission final : public Connection::Attachment {
  public:
   explicit Admission(stats::Group stats) : stats_(stats), active_(stats[downstream_cx_active]) {
-    open_connections.fetch_add(1, std::memory_order_relaxed);
+    pressure.connections.fetch_add(1, std::memory_order_relaxed);
     stats_[downstream_cx_total].add();
   }
   ~Admission() override {
-    open_connections.fetch_sub(1, std::memory_order_relaxed);
+    pressure.connections.fetch_sub(1, std::memory_order_relaxed);
     stats_[downstream_cx_destroy].add();
     stats_[downstream_cx_length_ms].record(io::Loop::current().now() - opened_);
   }
@@ -104,7 +102,7 @@ void Acceptor::admit(io::Descriptor socket, const RawAddress& peer) {
       return config_->stats[downstream_cx_overload_reject].add();
     limit = std::min(limit, pressure.connection_limit.load(std::memory_order_relaxed));
   }
-  if (open_connections.load(std::memory_order_relaxed) >= limit) {
+  if (pressure.connections.load(std::memory_order_relaxed) >= limit) {
     return config_->stats[downstream_global_cx_overflow].add();
   }
   auto info = io::make_local<ConnectionInfo>();

@@ -30,6 +30,7 @@ struct Pressure {
   Measure refuse_connections;
   Measure disable_keepalive;
   std::atomic<uint64_t> connection_limit = UINT64_MAX;
+  alignas(64) std::atomic<uint64_t> connections = 0;  ///< From clients, and open now.
 };
 
 inline Pressure pressure;

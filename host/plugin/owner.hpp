@@ -10,6 +10,7 @@
 namespace mortise::plugin {
 
 class Instance;
+class Pin;
 
 /// A lifetime that pending work is tied to. The filters of one stream share one.
 class Scope {
@@ -41,6 +42,8 @@ class Scope {
   uint32_t buffer_limit = 16 * 1024 * 1024;
   /// The request or connection that is being served, or null.
   Context* subject = nullptr;
+  /// What the scope's config is pinned by, or null. A ticket shares it, and so is counted.
+  Pin* pin = nullptr;
   /// What jobs that are started here inherit, or null.
   std::shared_ptr<Context> heritage;
 

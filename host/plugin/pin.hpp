@@ -20,6 +20,8 @@ using PinCounts = std::map<const GenerationRecord*, PinCount>;
 /// it by LocalRef, so pinning a generation costs them no atomic operation.
 class Pin : public io::LocallyCounted, public io::Linked<Pin> {
  public:
+  virtual ~Pin() = default;
+
   /// Adds the references to each of this worker's pins.
   static void count_all(PinCounts& counts);
 

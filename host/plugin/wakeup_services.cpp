@@ -3,6 +3,7 @@
 #include "mortise/abi/post.h"
 #include "mortise/abi/timer.h"
 #include "plugin/instance.hpp"
+#include "plugin/pin.hpp"
 #include "plugin/services.hpp"
 
 namespace mortise::plugin {
@@ -37,7 +38,8 @@ class Ticket final : public Scope::Errand {
   Ticket(Owner& owner, mt_post_callback callback)
       : owner_(owner.scope->is_over() ? nullptr : &owner),
         callback_(callback),
-        hold_(owner.instance->hold()) {
+        hold_(owner.instance->hold()),
+        pin_(owner.scope->pin) {
     if (owner_) owner.scope->add(*this);
   }
 
@@ -68,6 +70,7 @@ class Ticket final : public Scope::Errand {
   mt_owner* owner_;
   mt_post_callback callback_;  ///< Null once it has run.
   InstancePtr hold_;
+  io::LocalRef<Pin> pin_;
   const std::shared_ptr<io::Mailbox> home_ = io::Loop::current().mailbox();
 };
 

@@ -1,6 +1,7 @@
 #include "server/bootstrap.hpp"
 
 #include "config/bind.hpp"
+#include "config/environment.hpp"
 #include "config/validator.hpp"
 #include "io/file.hpp"
 #include "io/text.hpp"
@@ -20,6 +21,22 @@ std::unique_ptr<config::Value> parse_file(const std::string& path) {
   }
 }
 
+void describe_environment(const config::Node& node, const Options& options) {
+  auto either = [](const std::string& flag, const config::Node& field) {
+    return flag.empty() ? field.string() : flag;
+  };
+  node.accept();
+  config::Environment& environment = config::environment;
+  environment.node_id = either(options.service_node, node["id"]);
+  environment.node_cluster = either(options.service_cluster, node["cluster"]);
+  environment.region = node["locality"]["region"].string();
+  environment.zone = either(options.service_zone, node["locality"]["zone"]);
+  environment.sub_zone = node["locality"]["sub_zone"].string();
+  environment.validating = options.validate_only;
+  environment.file_flush_interval_ms = options.file_flush_interval_ms;
+  environment.draining = false;
+}
+
 }  // namespace
 
 std::unique_ptr<config::Value> read_bootstrap(const Options& options) {
@@ -35,6 +52,7 @@ std::unique_ptr<config::Value> read_bootstrap(const Options& options) {
   }
   if (!bootstrap) throw config::Error("there is no config: give -c FILE or --config-yaml TEXT");
   config::validate(*bootstrap);
+  describe_environment(config::Node(bootstrap.get())["node"], options);
   return bootstrap;
 }
 

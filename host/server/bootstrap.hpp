@@ -6,7 +6,7 @@
 namespace mortise::server {
 
 /// The envoy.config.bootstrap.v3.Bootstrap that the options give, checked against the schema.
-/// Throws config::Error.
+/// It also sets config::environment. Throws config::Error.
 std::unique_ptr<config::Value> read_bootstrap(const Options& options);
 
 }  // namespace mortise::server

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "io/backend.hpp"
+#include "net/listener_manager.hpp"
 #include "net/peer_verifier.hpp"
 #include "plugin/scanner.hpp"
 
@@ -19,6 +20,15 @@ struct Options {
   bool watch_plugins = false;
   std::string admin_token_file;
   net::TlsRole upstream_tls = net::TlsRole::client;
+  std::vector<net::Cidr> allowed_destinations;
+  net::DrainSettings drain;
+  uint64_t file_flush_interval_ms = 1000;
+  bool validate_only = false;
+
+  // In place of what the bootstrap's `node` says, unless they are empty.
+  std::string service_cluster;
+  std::string service_node;
+  std::string service_zone;
 };
 
 }  // namespace mortise::server

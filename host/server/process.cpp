@@ -24,7 +24,7 @@ void raise_descriptor_limit() {
 io::Descriptor divert_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return io::Descriptor(io::check(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd"));
 }
@@ -41,6 +41,7 @@ class SignalHandler {
   void take() {
     signalfd_siginfo signal{};
     if (read(signals_.get(), &signal, sizeof(signal)) <= 0) return;
+    if (signal.ssi_signo == SIGUSR1) return plugin::LogFile::reopen_all();
     // As in Envoy, a hang-up changes nothing.
     if (signal.ssi_signo == SIGHUP) return;
     io::log(MT_LOG_INFO, "server", "stopping");

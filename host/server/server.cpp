@@ -2,7 +2,8 @@
 
 #include "admin/http_server.hpp"
 #include "admin/pages.hpp"
-#include "http/connection_manager.hpp"
+#include "config/environment.hpp"
+#include "http/network_chain.hpp"
 #include "io/log.hpp"
 #include "plugin/crash_report.hpp"
 #include "server/bootstrap.hpp"
@@ -10,6 +11,8 @@
 
 namespace mortise::server {
 namespace {
+
+constexpr io::Millis kLongestStart = 15'000;
 
 std::unique_ptr<io::Workers> start_workers(const Options& options) {
   try {
@@ -28,9 +31,13 @@ Server::Server(const Options& options)
     : options_(options),
       bootstrap_(read_bootstrap(options)),
       admin_access_(options.admin_token_file),
+      runtime_(config::Node(bootstrap_.get())["layered_runtime"]),
       workers_(start_workers(options)),
       reloader_(registry_, *workers_, options.plugins),
-      clusters_(registry_, *workers_, options.upstream_tls) {
+      clusters_(registry_, *workers_, options.upstream_tls,
+                upstream::DestinationGuard(options.allowed_destinations)),
+      listeners_(std::bind_front(&Server::make_network_filters, this), options.drain, registry_,
+                 *workers_) {
   workers_->update(plugin::reserve_crash_stack);
   provide_all_services();
   reloader_.load_all();
@@ -41,46 +48,50 @@ Server::Server(const Options& options)
 
 Server::~Server() = default;
 
+Server::LastJobs::~LastJobs() {
+  io::Loop::current().finish_pending();
+  plugin::Job::end_all();
+}
+
 void Server::read_config(const config::Node& bootstrap) {
-  bootstrap["node"].accept();
   if (const config::Node address = bootstrap["admin"]["address"]) admin_address_.emplace(address);
 
   const config::Node resources = bootstrap["static_resources"];
   for (const config::Node& cluster : resources["clusters"].items()) clusters_.add(cluster);
-  const auto make_filter = std::bind_front(&Server::make_network_filter, this);
-  for (const config::Node& listener : resources["listeners"].items()) {
-    listeners_.push_back(
-        std::make_unique<net::Listener>(listener, make_filter, registry_, *workers_));
-  }
+  if (const config::Node local = bootstrap["cluster_manager"]["local_cluster_name"])
+    clusters_.set_local_cluster(local);
+  for (const config::Node& listener : resources["listeners"].items()) listeners_.add(listener);
+  overload_.emplace(bootstrap["overload_manager"], listeners_);
 }
 
-std::unique_ptr<net::NetworkFilter> Server::make_network_filter(const config::Node& filter) {
-  filter["name"];
-  const config::Node any = filter["typed_config"];
-  any.expect_type(http::ConnectionManager::kType);
-  return std::make_unique<http::ConnectionManager>(any, clusters_, registry_, *workers_);
+std::unique_ptr<net::NetworkFilter> Server::make_network_filters(
+    const config::Node& filters, const net::ListenerFacts& listener) {
+  return http::make_network_filters(filters, listener, clusters_, registry_, *workers_);
 }
 
 admin::Pages Server::admin_pages() {
-  admin::Pages pages{{"/ready", "200 when the proxy is serving", admin::Page::Effect::reads,
-                      [](const admin::Query&) { return admin::Response{200, "LIVE\n"}; }}};
+  auto ready = [this](const admin::Query&) -> admin::Response {
+    if (config::environment.draining) return {503, "DRAINING\n"};
+    return live_ ? admin::Response{200, "LIVE\n"} : admin::Response{503, "INITIALIZING\n"};
+  };
+  admin::Pages pages{
+      {"/ready", "200 when the proxy is serving", admin::Page::Effect::reads, ready}};
   admin::add_stats_pages(pages);
+  admin::add_runtime_pages(pages, runtime_);
+  admin::add_listener_pages(pages, listeners_, *workers_);
   admin::add_cluster_pages(pages, clusters_);
   admin::add_plugin_pages(pages, reloader_);
   return pages;
 }
 
 void Server::start() {
-  for (const auto& listener : listeners_) listener->listen();
+  listeners_.listen();
   io::Descriptor admin_socket;
   if (admin_address_) admin_socket = std::move(admin_address_->listen(1).front());
 
-  clusters_.start();
-  for (const auto& listener : listeners_) {
-    listener->start();
-    io::log(MT_LOG_INFO, "server", "listening on ", listener->address().text());
-  }
-  stats::named("server.live", stats::Kind::gauge).add();
+  overload_->start();
+  start_deadline_.start(kLongestStart);
+  clusters_.start([this] { go_live(); });
   stats::named("server.concurrency", stats::Kind::gauge)
       .add(static_cast<int64_t>(workers_->count()));
   if (admin_socket) {
@@ -90,6 +101,25 @@ void Server::start() {
                                                  admin::Site(admin_pages(), admin_access_));
   }
   if (options_.watch_plugins) watcher_.emplace(reloader_);
+}
+
+void Server::go_live() {
+  if (std::exchange(listening_, true)) return;
+  start_deadline_.stop();
+  listeners_.start();
+  workers_->when_updated([this] {
+    stats::set(stats::named("server.live", stats::Kind::gauge), 1);
+    live_ = true;
+  });
+}
+
+void Server::on_start_deadline() {
+  for (const auto& [name, cluster] : clusters_.clusters()) {
+    if (!cluster->is_warm())
+      io::log(MT_LOG_WARNING, "server", "starting without the cluster ", name,
+              ", which still awaits its ", cluster->awaits());
+  }
+  go_live();
 }
 
 void Server::run() {

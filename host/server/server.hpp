@@ -2,10 +2,11 @@
 
 #include "admin/access.hpp"
 #include "admin/page.hpp"
-#include "net/listener.hpp"
+#include "config/runtime_layers.hpp"
 #include "plugin/reloader.hpp"
 #include "plugin/watcher.hpp"
 #include "server/options.hpp"
+#include "server/overload.hpp"
 #include "upstream/cluster_manager.hpp"
 
 namespace mortise::admin {
@@ -22,7 +23,8 @@ class Server {
   explicit Server(const Options& options);
   ~Server();
 
-  /// Takes the addresses and starts discovery. Throws config::Error.
+  /// Takes the addresses and starts discovery. Connections queue until the clusters are warm.
+  /// Throws config::Error.
   void start();
   /// Serves until `stop`.
   void run();
@@ -33,19 +35,33 @@ class Server {
   plugin::Reloader& reloader() { return reloader_; }
 
  private:
+  /// Ends the jobs that plugins start as they stop.
+  struct LastJobs {
+    ~LastJobs();
+  };
+
   void read_config(const config::Node& bootstrap);
-  std::unique_ptr<net::NetworkFilter> make_network_filter(const config::Node& filter);
+  std::unique_ptr<net::NetworkFilter> make_network_filters(const config::Node& filters,
+                                                           const net::ListenerFacts& listener);
+  void go_live();
+  void on_start_deadline();
   admin::Pages admin_pages();
 
   Options options_;
   std::unique_ptr<config::Value> bootstrap_;
   admin::Access admin_access_;
+  config::RuntimeLayers runtime_;
   io::Loop loop_{io::BackendKind::epoll};
+  LastJobs last_jobs_;
   std::unique_ptr<io::Workers> workers_;
   plugin::Registry registry_{*workers_};
   plugin::Reloader reloader_;
   upstream::ClusterManager clusters_;
-  std::vector<std::unique_ptr<net::Listener>> listeners_;
+  net::ListenerManager listeners_;
+  std::optional<OverloadManager> overload_;
+  io::Timer start_deadline_{io::Callback::to<&Server::on_start_deadline>(this)};
+  bool listening_ = false;
+  std::atomic<bool> live_ = false;
   std::optional<net::ListenAddress> admin_address_;
   std::unique_ptr<admin::HttpServer> admin_;
   std::optional<plugin::Watcher> watcher_;

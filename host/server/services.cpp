@@ -4,6 +4,7 @@
 #include "net/exchange.hpp"
 #include "plugin/services.hpp"
 #include "upstream/cluster.hpp"
+#include "upstream/services.hpp"
 
 namespace mortise::server {
 
@@ -11,14 +12,17 @@ void provide_all_services() {
   using plugin::provide_service;
   plugin::provide_basic_services();
   provide_service(MT_CODEC_SERVICE, &net::kCodecService);
+  provide_service(MT_LOG_FILE_SERVICE, &plugin::kLogFileService);
   provide_service(MT_CLUSTER_SERVICE, &upstream::kClusterService);
+  provide_service(MT_HTTP_CALL_SERVICE, &upstream::kHttpCallService);
+  provide_service(MT_PROBE_SERVICE, &upstream::kProbeService);
+  provide_service(MT_UPSTREAM_SERVICE, &upstream::kUpstreamService);
+  provide_service(MT_CONNECTION_SERVICE, &http::kConnectionService);
   provide_service(MT_HEADER_EDIT_SERVICE, &http::kHeaderEditService);
-  provide_service(MT_HTTP_CALL_SERVICE, &http::kHttpCallService);
-  provide_service(MT_POST_SERVICE, &http::kPostService);
+  provide_service(MT_MATCHER_SERVICE, &http::kMatcherService);
+  provide_service(MT_RECORD_SERVICE, &http::kRecordService);
   provide_service(MT_ROUTE_SERVICE, &http::kRouteService);
   provide_service(MT_STREAM_SERVICE, &http::kStreamService);
-  provide_service(MT_TIMER_SERVICE, &http::kTimerService);
-  provide_service(MT_UPSTREAM_SERVICE, &http::kUpstreamService);
 }
 
 }  // namespace mortise::server

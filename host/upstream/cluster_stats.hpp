@@ -10,9 +10,9 @@ namespace mortise::upstream {
 #define MORTISE_CLUSTER_STATS(X)                                                                   \
   X(membership_total, gauge)                                                                       \
   X(membership_healthy, gauge)                                                                     \
-  X(membership_degraded, gauge) X(membership_excluded, gauge) X(membership_change, counter) X(     \
-      lb_healthy_panic, counter) X(lb_zone_routing_all_directly,                                   \
-                                   rare_counter) X(lb_zone_routing_sampled, rare_counter)          \
+  X(membership_degraded, gauge)                                                                    \
+  X(membership_excluded, gauge) X(membership_change, counter) X(lb_healthy_panic, counter) X(      \
+      lb_zone_routing_all_directly, rare_counter) X(lb_zone_routing_sampled, rare_counter)         \
       X(lb_zone_routing_cross_zone, rare_counter) X(upstream_cx_total, counter) X(                 \
           upstream_cx_active, gauge) X(upstream_cx_http1_total,                                    \
                                        counter) X(upstream_cx_http2_total,                         \
@@ -44,12 +44,13 @@ namespace mortise::upstream {
                           X(upstream_internal_redirect_succeeded_total, counter)                   \
                               X(upstream_internal_redirect_failed_total, counter)
 
-#define MORTISE_ENDPOINT_STATS(X)                                                              \
-  X(cx_active, gauge)                                                                          \
-  X(cx_connect_fail, counter)                                                                  \
-  X(cx_total, counter) X(rq_active, gauge) X(rq_error, counter) X(rq_success, counter)         \
-      X(rq_timeout, counter) X(rq_total, counter) /* These are for outlier detection alone. */ \
-      X(external_successes, rare_counter) X(external_failures, rare_counter)                   \
+#define MORTISE_ENDPOINT_STATS(X)                                                        \
+  X(cx_active, gauge)                                                                    \
+  X(cx_connect_fail, counter)                                                            \
+  X(cx_total, counter)                                                                   \
+  X(rq_active, gauge) X(rq_error, counter) X(rq_success, counter) X(rq_timeout, counter) \
+      X(rq_total, counter) /* These are for outlier detection alone. */                  \
+      X(external_successes, rare_counter) X(external_failures, rare_counter)             \
           X(local_successes, rare_counter) X(local_failures, rare_counter)
 
 enum ClusterStat : uint8_t { MORTISE_CLUSTER_STATS(MORTISE_STAT_ENUMERATOR) };

@@ -12,13 +12,13 @@ namespace {
 // The last two runs are in the order of the reasons.
 #define MORTISE_OUTLIER_STATS(X)                                                                 \
   X(ejections_active, gauge)                                                                     \
-  X(ejections_overflow, counter) X(ejections_enforced_total, counter)                            \
-      X(ejections_detected_consecutive_5xx, counter)                                             \
-          X(ejections_detected_consecutive_gateway_failure, counter)                             \
-              X(ejections_detected_consecutive_local_origin_failure, counter)                    \
-                  X(ejections_detected_success_rate, counter)                                    \
-                      X(ejections_detected_failure_percentage, counter) X(                       \
-                          ejections_detected_local_origin_success_rate, counter)                 \
+  X(ejections_overflow, counter)                                                                 \
+  X(ejections_enforced_total, counter) X(ejections_detected_consecutive_5xx, counter)            \
+      X(ejections_detected_consecutive_gateway_failure, counter)                                 \
+          X(ejections_detected_consecutive_local_origin_failure, counter)                        \
+              X(ejections_detected_success_rate, counter)                                        \
+                  X(ejections_detected_failure_percentage, counter)                              \
+                      X(ejections_detected_local_origin_success_rate, counter)                   \
                           X(ejections_detected_local_origin_failure_percentage, counter) X(      \
                               ejections_enforced_consecutive_5xx, counter)                       \
                               X(ejections_enforced_consecutive_gateway_failure, counter) X(      \

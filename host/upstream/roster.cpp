@@ -5,6 +5,7 @@
 #include "config/runtime.hpp"
 #include "io/log.hpp"
 #include "io/loop.hpp"
+#include "mortise/text.hpp"
 #include "plugin/sized.hpp"
 
 namespace mortise::upstream {

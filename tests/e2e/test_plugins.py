@@ -118,7 +118,7 @@ def test_listing(rig):
         for key in ["generation", "version", "hash"]:
             assert generation[key] == plugin[key]
     assert len({plugin["hash"] for plugin in plugins.values()}) == len(plugins)
-    (factory,) = plugins["router"]["factories"]
+    factory = plugins["router"]["factories"][0]
     assert factory["interface"] == "mortise.http_filter/1"
     assert factory["name"] == "envoy.filters.http.router"
     assert any(url.endswith("router.v3.Router") for url in factory["type_urls"])

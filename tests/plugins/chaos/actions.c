@@ -135,7 +135,7 @@ static void lose_route(mt_filter* filter) {
 
 static void inspect(mt_filter* filter) {
   services.route->route(filter);
-  services.route->prepare_request(filter);
+  services.route->prepare_request(filter, true);
   services.stream->trailers(filter, MT_REQUEST);
   services.stream->trailers(filter, MT_RESPONSE);
   services.stream->route_config(filter, MT_LEVEL_ROUTE);

@@ -12,7 +12,7 @@ c_declarations! {
     const MT_STREAM_SERVICE: &str = "mortise.stream/1\0";
     const MT_TIMER_SERVICE: &str = "mortise.timer/1\0";
     const MT_ARENA_ALIGNMENT: u32 = 16;
-    const MT_LEVEL_COUNT: u32 = 3;
+    const MT_LEVEL_COUNT: u32 = 4;
     const MT_REQUEST: u32 = 0;
     const MT_RESPONSE: u32 = 1;
     const MT_CONTINUE: u32 = 0;

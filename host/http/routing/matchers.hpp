@@ -7,7 +7,9 @@
 
 #include <mortise/headers.hpp>
 
+#include "config/runtime.hpp"
 #include "config/string_matcher.hpp"
+#include "http/observe/stream_info.hpp"
 
 namespace mortise::http {
 
@@ -16,6 +18,10 @@ class HeaderMatcher {
  public:
   explicit HeaderMatcher(const config::Node& matcher);
   bool matches(Headers headers) const;
+
+  const std::string& name() const { return name_; }
+  /// The value that the header must have, if that is all there is to it; or null.
+  const std::string* exact_value() const;
 
  private:
   bool matches_value(std::string_view value) const;
@@ -40,23 +46,53 @@ class ParameterMatcher {
   bool wants_present_;
 };
 
+/// A request, as routes are matched against it.
+struct RouteQuestion {
+  const StreamInfo& info;
+  std::string_view path;  ///< Without the query. It is empty for CONNECT.
+  std::string_view query;
+};
+
 /// An envoy.config.route.v3.RouteMatch.
 class RouteMatch {
  public:
   explicit RouteMatch(const config::Node& match);
 
-  bool matches(std::string_view path, std::string_view query, Headers headers) const;
+  bool matches(const RouteQuestion& question) const;
 
   /// How much of a path that it matches a prefix_rewrite replaces.
   size_t matched_size(std::string_view path) const;
 
+  const config::StringMatcher& path() const { return path_; }
+  const std::vector<HeaderMatcher>& headers() const { return headers_; }
+
  private:
+  struct Cookie {
+    std::string name;
+    config::StringMatcher value;
+    bool invert;
+  };
+
+  /// The conditions that few routes have.
+  struct Others {
+    bool matches(const RouteQuestion& question) const;
+
+    std::vector<ParameterMatcher> parameters;
+    std::vector<Cookie> cookies;
+    std::optional<config::Fraction> fraction;
+    std::optional<bool> presented;
+    std::optional<bool> validated;
+    bool grpc = false;
+  };
+
   static config::StringMatcher read_path(const config::Node& match);
+  Others& others();
 
   config::StringMatcher path_;
   bool separated_;
+  bool connect_;
   std::vector<HeaderMatcher> headers_;
-  std::vector<ParameterMatcher> parameters_;
+  std::unique_ptr<Others> others_;
 };
 
 }  // namespace mortise::http

@@ -1,7 +1,10 @@
-#include "http/matchers.hpp"
+#include "http/routing/matchers.hpp"
 
 #include <algorithm>
 
+#include "http/grpc.hpp"
+#include "http/query.hpp"
+#include "http/routing/uri_template.hpp"
 #include "io/text.hpp"
 
 namespace mortise::http {
@@ -40,6 +43,12 @@ bool HeaderMatcher::matches_value(std::string_view value) const {
   return number && *number >= range_->first && *number < range_->second;
 }
 
+const std::string* HeaderMatcher::exact_value() const {
+  const bool is_exact = text_ && text_->kind() == Kind::exact && !text_->ignores_case() &&
+                        !invert_ && !missing_is_empty_;
+  return is_exact ? &text_->pattern() : nullptr;
+}
+
 bool HeaderMatcher::matches(Headers headers) const {
   bool present = false;
   for (const mt_header& header : headers) {
@@ -58,34 +67,70 @@ ParameterMatcher::ParameterMatcher(const config::Node& matcher)
 }
 
 bool ParameterMatcher::matches(std::string_view query) const {
-  while (!query.empty()) {
-    std::string_view value = take_until(query, '&');
-    if (take_until(value, '=') == name_) return text_ ? text_->matches(value) : wants_present_;
-  }
-  return !wants_present_;
+  const std::optional<std::string_view> value = find_parameter(query, name_);
+  return value && text_ ? text_->matches(*value) : value.has_value() == wants_present_;
 }
 
 StringMatcher RouteMatch::read_path(const config::Node& match) {
   const bool ignore_case = !match["case_sensitive"].boolean(true);
   if (const config::Node regex = match["safe_regex"]) return StringMatcher(config::Regex(regex));
+  if (const config::Node policy = match["path_match_policy"])
+    return StringMatcher(UriTemplate(policy).regex());
   if (const config::Node path = match["path"]) return {Kind::exact, path.string(), ignore_case};
   return {Kind::prefix, match["path_separated_prefix"].string(match["prefix"].string()),
           ignore_case};
 }
 
 RouteMatch::RouteMatch(const config::Node& match)
-    : path_(read_path(match)), separated_(static_cast<bool>(match["path_separated_prefix"])) {
+    : path_(read_path(match)),
+      separated_(static_cast<bool>(match["path_separated_prefix"])),
+      connect_(static_cast<bool>(match["connect_matcher"])) {
   for (const config::Node& header : match["headers"].items()) headers_.emplace_back(header);
-  for (const config::Node& item : match["query_parameters"].items()) parameters_.emplace_back(item);
+  for (const config::Node& item : match["query_parameters"].items())
+    others().parameters.emplace_back(item);
+  for (const config::Node& cookie : match["cookies"].items()) {
+    others().cookies.push_back({cookie["name"].string(), StringMatcher(cookie["string_match"]),
+                                cookie["invert_match"].boolean()});
+  }
+  if (const config::Node fraction = match["runtime_fraction"]) others().fraction.emplace(fraction);
+  if (const config::Node wanted = match["tls_context"]["presented"])
+    others().presented = wanted.boolean();
+  if (const config::Node wanted = match["tls_context"]["validated"])
+    others().validated = wanted.boolean();
+  if (match["grpc"]) others().grpc = true;
 }
 
-bool RouteMatch::matches(std::string_view path, std::string_view query, Headers headers) const {
-  if (!path_.matches(path)) return false;
+RouteMatch::Others& RouteMatch::others() {
+  if (!others_) others_ = std::make_unique<Others>();
+  return *others_;
+}
+
+bool RouteMatch::Others::matches(const RouteQuestion& question) const {
+  const StreamInfo& info = question.info;
+  const net::TlsFacts* tls = info.connection->tls.get();
+  if (presented && *presented != (tls && !tls->peer.empty())) return false;
+  if (validated && *validated != (tls && tls->peer_verified)) return false;
+  if ((grpc && !is_grpc(info.request)) || (fraction && !fraction->includes(info.dice())))
+    return false;
+  auto has_cookie = [&](const Cookie& cookie) {
+    const std::optional<std::string_view> value = find_cookie(info.request, cookie.name);
+    return (value && cookie.value.matches(*value)) != cookie.invert;
+  };
+  return std::ranges::all_of(cookies, has_cookie) &&
+         std::ranges::all_of(parameters,
+                             [&](const auto& item) { return item.matches(question.query); });
+}
+
+bool RouteMatch::matches(const RouteQuestion& question) const {
+  const std::string_view path = question.path;
+  if (connect_ ? Headers(question.info.request)[MT_TOKEN_METHOD] != "CONNECT"
+               : path.empty() || !path_.matches(path))
+    return false;
   const size_t matched = path_.pattern().size();
   if (separated_ && path.size() > matched && path[matched] != '/') return false;
-  return std::ranges::all_of(headers_,
-                             [&](const auto& header) { return header.matches(headers); }) &&
-         std::ranges::all_of(parameters_, [&](const auto& item) { return item.matches(query); });
+  return std::ranges::all_of(
+             headers_, [&](const auto& header) { return header.matches(question.info.request); }) &&
+         (!others_ || others_->matches(question));
 }
 
 size_t RouteMatch::matched_size(std::string_view path) const {

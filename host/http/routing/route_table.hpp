@@ -1,11 +1,8 @@
 #pragma once
 
-#include <deque>
-#include <functional>
 #include <map>
 
-#include "http/route.hpp"
-#include "io/string_map.hpp"
+#include "http/routing/route_index.hpp"
 
 namespace mortise::http {
 
@@ -16,15 +13,26 @@ class RouteTable {
   RouteTable(const RouteTable&) = delete;
   RouteTable& operator=(const RouteTable&) = delete;
 
-  /// The first route that matches in the request's virtual host, or null.
-  const Route* match(Headers request) const;
+  /// The first route that matches in the request's virtual host.
+  Routing match(StreamInfo& info) const;
+
+  /// The headers that outsiders may not send.
+  const std::vector<std::string> internal_only_headers;
 
  private:
   struct VirtualHost {
-    VirtualHost(const config::Node& host, RouteContext& context) : level(host, context) {}
+    VirtualHost(const config::Node& host, const RouteLevel& table, bool most_specific_wins,
+                RouteContext& context);
+
+    const VirtualCluster* virtual_cluster(Headers request) const;
 
     RouteLevel level;
+    RouteSurroundings surroundings;
     std::deque<Route> routes;
+    std::optional<RouteIndex> index;
+    std::vector<VirtualCluster> virtual_clusters;  ///< If there are any, the last matches all.
+    bool outsiders_need_tls;
+    bool insiders_need_tls;
   };
 
   using Domains = io::StringMap<const VirtualHost*>;
@@ -35,6 +43,9 @@ class RouteTable {
   const VirtualHost* find_host(Headers request) const;
 
   RouteLevel level_;
+  std::string host_header_;  ///< Empty for :authority.
+  bool ignores_port_;
+  bool ignores_path_parameters_;
   std::deque<VirtualHost> hosts_;
   Domains exact_;
   Wildcards suffixes_;
