@@ -114,6 +114,10 @@ struct CodecService {
   static void fail(mt_link* link, mt_str details) {
     of(link).fail(MT_RESET_PROTOCOL_ERROR, view(details));
   }
+
+  static void give_up(mt_link* link, mt_str details) {
+    of(link).fail(MT_RESET_CONNECTION_LOST, view(details));
+  }
 };
 
 const mt_codec_service kCodecService{.size = sizeof(mt_codec_service),
@@ -128,6 +132,7 @@ const mt_codec_service kCodecService{.size = sizeof(mt_codec_service),
                                      .start_timer = CodecService::start_timer,
                                      .resume_input = CodecService::resume_input,
                                      .end_output = CodecService::end_output,
-                                     .stay_open = CodecService::stay_open};
+                                     .stay_open = CodecService::stay_open,
+                                     .give_up = CodecService::give_up};
 
 }  // namespace mortise::net

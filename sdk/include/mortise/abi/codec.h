@@ -134,7 +134,8 @@ typedef struct mt_codec_service {
   void (*body)(mt_exchange* exchange, bool end, mt_headers* trailers);
 
   /* Reports a malformed request that can still be answered. The host sends `status`, if it has
-   * not begun a response, and closes the exchange. */
+   * not begun a response, and closes the exchange. Headers that were reported in the same `receive`
+   * are only for the logs. */
   void (*reject)(mt_exchange* exchange, unsigned status, mt_str details);
 
   /* Reports that the stream is dead. What was reported before is still delivered, and what is
@@ -162,6 +163,9 @@ typedef struct mt_codec_service {
   /* Called from `receive` with `eof`, when the peer has only closed its side of a tunnel: the host
    * then resets nothing. */
   void (*stay_open)(mt_link* link);
+
+  /* Like `fail`, for a peer that has gone silent: the reason is MT_RESET_CONNECTION_LOST. */
+  void (*give_up)(mt_link* link, mt_str details);
 } mt_codec_service;
 
 #endif

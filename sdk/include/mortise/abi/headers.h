@@ -18,7 +18,9 @@
 typedef struct mt_header {
   mt_str name;
   mt_str value;
-  const char* spelling; /* The name as the peer spelt it, of the same size; or null. */
+  /* The name as the peer spelt it, of the same size; or null. A pseudo-header's ends with a NUL
+   * instead: for :authority it is the name of the Host field, and for :status the reason phrase. */
+  const char* spelling;
   mt_token token;
 } mt_header;
 
