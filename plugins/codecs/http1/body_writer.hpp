@@ -14,6 +14,13 @@ class BodyWriter {
   BodyWriter(const mortise::OutgoingHeaders& headers, const mt_part& first,
              const Settings& settings, bool may_chunk);
 
+  /// For a tunnel, whose bytes go as they are.
+  static BodyWriter unframed() {
+    BodyWriter writer;
+    writer.framing_ = Framing::kUntilClose;
+    return writer;
+  }
+
   Framing framing() const { return framing_; }
 
   /// Counts a part, and says whether it can be written. Asking before the head is written keeps a

@@ -5,15 +5,16 @@ namespace {
 
 using mortise::services;
 using mortise::str;
+using mortise::Tunnel;
 
 /// Whether a request with no body should say so. Some servers answer 411 otherwise.
 bool expects_body(std::string_view method) {
-  return method != "GET" && method != "HEAD" && method != "DELETE" && method != "TRACE";
+  return method != "GET" && method != "HEAD" && method != "DELETE" && method != "TRACE" && method != "CONNECT";
 }
 
 }  // namespace
 
-mt_receive_result Client::receive(mortise::Buffer input, bool eof) {
+mt_receive_result Client::read(mortise::Buffer input, bool eof) {
   if (current_.exchange && !reader_.finished()) {
     const mt_receive_result result = read_message(input, eof);
     if (!reader_.finished()) return result;
@@ -32,8 +33,11 @@ mt_receive_result Client::receive(mortise::Buffer input, bool eof) {
 
 Verdict Client::read_head(FieldBlock& block) {
   ResponseHead head;
-  if (const Verdict fault = parse_response(block, current_.head_request, link_, head)) return fault;
+  if (const Verdict fault = parse_response(block, current_.asked, settings_, link_, head)) return fault;
   if (!mt_status_is_interim(head.status)) {
+    if (current_.tunnel == TunnelState::kAsked) {
+      settle_tunnel(mortise::accepts_tunnel(current_.asked.tunnel, head.status));
+    }
     report_final_head(head);
     return nullptr;
   }
@@ -49,22 +53,32 @@ void Client::report(const Fault& fault) {
 bool Client::write_head(const mt_part& part) {
   const mortise::OutgoingHeaders headers(part.headers);
   if (!headers.is_request()) return false;
-  if (!begin_body(BodyWriter(headers, part, settings_, /*may_chunk=*/true), part)) return false;
-  current_.head_request = headers.method == "HEAD";
+  const Tunnel tunnel = headers.tunnel();
+  const BodyWriter body = tunnel == Tunnel::kNone
+                              ? BodyWriter(headers, part, settings_, /*may_chunk=*/true)
+                              : BodyWriter();
+  if (!begin_body(body, part)) return false;
+  current_.asked = {.head = headers.method == "HEAD", .tunnel = tunnel};
 
   HeadWriter writer(link_.output, headers, settings_);
-  writer.request_line();
-  writer.field("host", headers.authority);
+  writer.request_line(settings_, link_.secure);
+  writer.host_field();
   writer.given_fields();
-  if (current_.body.framing() == Framing::kChunked) {
-    writer.field("transfer-encoding", "chunked");
-  } else if (headers.length.declared()) {
-    writer.field("content-length", headers.length_text);
+  if (body.framing() == Framing::kChunked) {
+    writer.field(MT_TOKEN_TRANSFER_ENCODING, "chunked");
+  } else if (headers.length.declared() && tunnel == Tunnel::kNone) {
+    writer.field(MT_TOKEN_CONTENT_LENGTH, headers.length_text);
   } else if (expects_body(headers.method)) {
-    writer.field("content-length", "0");
+    writer.field(MT_TOKEN_CONTENT_LENGTH, "0");
   }
-  if (retired_) writer.field("connection", "close");
+  if (tunnel == Tunnel::kUpgrade) writer.upgrade_fields();
+  if (tunnel == Tunnel::kNone && retired_) writer.field(MT_TOKEN_CONNECTION, "close");
   writer.finish();
+
+  if (tunnel != Tunnel::kNone) {
+    current_.tunnel = TunnelState::kAsked;
+    retire();
+  }
   return true;
 }
 

@@ -9,9 +9,8 @@ class Client final : public Session {
  public:
   using Session::Session;
 
-  mt_receive_result receive(mortise::Buffer input, bool eof) override;
-
  private:
+  mt_receive_result read(mortise::Buffer input, bool eof) override;
   Verdict read_head(FieldBlock& block) override;
   void report(const Fault& fault) override;
   bool write_head(const mt_part& part) override;

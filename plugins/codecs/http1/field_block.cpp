@@ -29,6 +29,10 @@ FieldBlock::FieldBlock(mortise::Buffer input, const LineScanner& found, mt_arena
   input.drain(found.size());
 }
 
+void FieldBlock::keep_spelling() {
+  original_end_ = mortise::view(mt_arena_copy(&arena_, mortise::str({next_, end_}))).end();
+}
+
 // The block ends with a line end, which stops every scan below.
 
 std::optional<std::string_view> FieldBlock::take_line() {
@@ -53,6 +57,7 @@ bool FieldBlock::take_field(mt_header& field) {
   if (!value) return false;
   field.name = {name, size};
   field.value = mortise::str(mortise::trim(*value));
+  field.spelling = original_end_ ? original_end_ - (end_ - name) : nullptr;
   field.token = mt_token_of(field.name);
   return true;
 }

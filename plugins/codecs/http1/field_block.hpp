@@ -19,6 +19,9 @@ class FieldBlock {
   /// The lines that are left, apart from the empty one.
   uint32_t lines_left() const { return lines_left_; }
 
+  /// Gives the fields that are taken from now on their `spelling`.
+  void keep_spelling();
+
   /// Takes the rest of the line. Nothing if it has a control character.
   std::optional<std::string_view> take_line();
 
@@ -30,6 +33,7 @@ class FieldBlock {
   char* next_;
   const char* end_;
   uint32_t lines_left_;
+  const char* original_end_ = nullptr;  ///< Of a copy whose names keep their case.
 };
 
 }  // namespace http1

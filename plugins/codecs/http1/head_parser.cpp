@@ -1,9 +1,12 @@
 #include "head_parser.hpp"
 
+#include "upgrade.hpp"
+
 namespace http1 {
 namespace {
 
 using mortise::str;
+using mortise::Tunnel;
 using mortise::view;
 
 constexpr mortise::CharacterSet kVisibleAscii("!~", "");
@@ -11,6 +14,7 @@ constexpr mortise::CharacterSet kVisibleAscii("!~", "");
 /// What the fields say about the message's framing and its connection.
 struct ControlFields {
   std::string_view host;
+  const char* host_spelling = nullptr;
   std::string_view coding;
   unsigned hosts = 0;
   unsigned codings = 0;
@@ -32,6 +36,13 @@ mt_str word(const char (&text)[Size]) {
   return {text, Size - 1};
 }
 
+/// The form of a pseudo-header's `spelling`.
+const char* copy_with_nul(mt_arena& arena, std::string_view text) {
+  char* copy = static_cast<char*>(mt_arena_alloc(&arena, text.size() + 1));
+  *std::ranges::copy(text, copy).out = '\0';
+  return copy;
+}
+
 bool parse_version(std::string_view version, Head& head) {
   head.http_10 = version == "HTTP/1.0";
   return head.http_10 || version == "HTTP/1.1";
@@ -49,6 +60,7 @@ Verdict parse_fields(FieldBlock& block, Head& head, ControlFields& control) {
     switch (field.token) {
       case MT_TOKEN_HOST:
         control.host = view(field.value);
+        control.host_spelling = field.spelling;
         ++control.hosts;
         continue;
       case MT_TOKEN_TRANSFER_ENCODING:
@@ -69,16 +81,20 @@ Verdict parse_fields(FieldBlock& block, Head& head, ControlFields& control) {
       default:
         break;
     }
-    mt_headers_push(head.headers, field.token, field.name, field.value);
+    mt_headers_push(head.headers, field.token, field.name, field.value)->spelling = field.spelling;
   }
   head.keep_alive = !control.close && (!head.http_10 || control.keep_alive);
   return nullptr;
 }
 
 /// `unmarked` is the framing of a message that has neither a length nor a coding.
-Verdict choose_framing(const ControlFields& control, Framing unmarked, Head& head) {
+Verdict choose_framing(const ControlFields& control, Framing unmarked, const Settings& settings, Head& head) {
   if (control.codings != 0) {
-    if (head.length.declared()) return &kLengthAndChunked;
+    if (head.length.declared()) {
+      if (!settings.allow_chunked_length) return &kLengthAndChunked;
+      mt_headers_remove_token(head.headers, MT_TOKEN_CONTENT_LENGTH);
+      head.length = {};
+    }
     if (head.http_10) return &kCodingNotAllowed;
     if (control.codings > 1 || !mt_equal_lower(str(control.coding), str("chunked"))) {
       return &kUnknownCoding;
@@ -140,15 +156,31 @@ Verdict parse_target(std::string_view method, std::string_view text, const Setti
 Verdict choose_authority(const ControlFields& control, const Head& head, const Settings& settings,
                          Target& target) {
   if (control.hosts != 0) {
-    if (control.hosts > 1 || !mortise::kAuthorityCharacters.spells(control.host)) return &kBadHost;
     if (target.authority.empty()) target.authority = control.host;
-    return nullptr;
+    const bool valid = control.hosts == 1 && mortise::kAuthorityCharacters.spells(control.host);
+    return valid ? nullptr : &kBadHost;
   }
   if (!head.http_10) return &kMissingHost;
   if (target.authority.empty()) {
     target.authority = view(mt_arena_copy(head.headers->arena, str(settings.default_host)));
   }
   return target.authority.empty() ? &kMissingHost : nullptr;
+}
+
+Verdict choose_tunnel(const Settings& settings, RequestHead& head) {
+  const bool has_body = head.framing != Framing::kNoBody;
+  if (head.method == "CONNECT") {
+    if (has_body) return head.framing == Framing::kChunked ? &kUnknownCoding : &kBodyNotAllowed;
+    mt_headers_remove_token(head.headers, MT_TOKEN_UPGRADE);
+    head.tunnel = Tunnel::kConnect;
+  } else if (mt_headers_find_token(head.headers, MT_TOKEN_UPGRADE)) {
+    // A tunnel's request has no body but the tunnel, and a server may pass over any offer.
+    const bool possible = !has_body && !head.http_10;
+    if (settle_upgrade(head.headers, possible, settings)) head.tunnel = Tunnel::kUpgrade;
+  }
+  // What follows may be meant for the tunnel, so it is never read as a request.
+  if (head.tunnel != Tunnel::kNone) head.keep_alive = false;
+  return nullptr;
 }
 
 }  // namespace
@@ -161,13 +193,13 @@ Verdict parse_request(FieldBlock& block, const Settings& settings, const mt_link
   if (!mortise::kTokenCharacters.spells(head.method) || !parse_version(line, head)) {
     return &kMalformed;
   }
-  if (head.http_10 && !settings.accept_http_10) return &kLowVersion;
   if (block.lines_left() > link.max_header_count) return &kTooManyHeaders;
 
   mt_arena& arena = block.arena();
   Target target;
-  Verdict fault = parse_target(head.method, target_text, settings, arena, target);
-  if (fault) return fault;
+  Verdict refusal = parse_target(head.method, target_text, settings, arena, target);
+  if (refusal) target = {.path = target_text};
+  if (head.http_10 && !settings.accept_http_10) refusal = &kLowVersion;
 
   // Pseudo-headers go first, where look-ups find them soonest.
   const auto& words = *new (mt_arena_alloc(&arena, sizeof(RequestWords))) RequestWords;
@@ -181,39 +213,56 @@ Verdict parse_request(FieldBlock& block, const Settings& settings, const mt_link
   mt_headers_push(head.headers, MT_TOKEN_SCHEME, word(words.scheme), scheme);
 
   ControlFields control;
-  fault = parse_fields(block, head, control);
-  if (!fault) fault = choose_framing(control, Framing::kNoBody, head);
-  if (!fault) fault = choose_authority(control, head, settings, target);
-  head.headers->items[0].value = str(target.authority);
+  if (settings.keep_spelling) block.keep_spelling();
+  Verdict fault = parse_fields(block, head, control);
+  if (!fault) fault = choose_framing(control, Framing::kNoBody, settings, head);
+  if (!fault) fault = choose_tunnel(settings, head);
+  if (fault) return refusal ? refusal : fault;
 
-  // What follows a CONNECT may be meant for the tunnel, so it is never read as a request.
-  if (head.method == "CONNECT") head.keep_alive = false;
-  return fault;
+  fault = choose_authority(control, head, settings, target);
+  mt_header& authority = head.headers->items[0];
+  authority.value = str(target.authority);
+  if (control.host_spelling) {
+    authority.spelling = copy_with_nul(arena, {control.host_spelling, sizeof("host") - 1});
+  }
+  head.whole = true;
+  return refusal ? refusal : fault;
 }
 
-Verdict parse_response(FieldBlock& block, bool answers_head, const mt_link& link,
-                       ResponseHead& head) {
+Verdict parse_response(FieldBlock& block, Asked asked, const Settings& settings,
+                       const mt_link& link, ResponseHead& head) {
   std::string_view line = block.take_line().value_or("");
   if (!parse_version(mortise::take_until(line, ' '), head)) return &kMalformed;
   const std::string_view status = mortise::take_until(line, ' ');
   head.status = mortise::parse_number<unsigned>(status).value_or(0);
   if (status.size() != 3 || head.status < 100) return &kMalformed;
-  if (head.status == 101) return &kUnexpectedUpgrade;
+  if (head.status == 101 && asked.tunnel != Tunnel::kUpgrade) return &kUnexpectedUpgrade;
   if (block.lines_left() > link.max_header_count) return &kTooManyHeaders;
 
   mt_arena& arena = block.arena();
   head.headers = mt_headers_create(&arena, 1 + block.lines_left() + mortise::kSpareHeaders);
   mt_headers_push(head.headers, MT_TOKEN_STATUS, mt_arena_copy(&arena, str(":status")),
                   str(status));
+  if (settings.keep_reason_phrase && !line.empty()) {
+    head.headers->items[0].spelling = copy_with_nul(arena, line);
+  }
+  if (settings.keep_spelling) block.keep_spelling();
 
   ControlFields control;
   if (const Verdict fault = parse_fields(block, head, control)) return fault;
-  if (const Verdict fault = choose_framing(control, Framing::kUntilClose, head)) return fault;
+  if (mortise::accepts_tunnel(asked.tunnel, head.status)) {
+    mt_headers_remove_token(head.headers, MT_TOKEN_CONTENT_LENGTH);
+    head.framing = Framing::kUntilClose;
+    return nullptr;
+  }
+  if (const Verdict fault = choose_framing(control, Framing::kUntilClose, settings, head)) {
+    return fault;
+  }
   if (!mortise::status_allows_length(head.status)) {
     if (head.framing == Framing::kChunked) return &kCodingNotAllowed;
     if (head.framing == Framing::kLength) return &kLengthNotAllowed;
   }
-  if (!mortise::response_has_body(head.status, answers_head)) head.framing = Framing::kNoBody;
+  if (!mortise::response_has_body(head.status, asked.head)) head.framing = Framing::kNoBody;
   if (head.framing == Framing::kUntilClose) head.keep_alive = false;
   return nullptr;
 }

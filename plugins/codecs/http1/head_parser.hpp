@@ -16,6 +16,14 @@ struct Head {
 
 struct RequestHead : Head {
   std::string_view method;
+  mortise::Tunnel tunnel = mortise::Tunnel::kNone;
+  bool whole = false;  ///< The headers and the framing were read, whatever else is wrong.
+};
+
+/// What must be known of a request to read or write its response.
+struct Asked {
+  bool head = false;
+  mortise::Tunnel tunnel = mortise::Tunnel::kNone;
 };
 
 struct ResponseHead : Head {
@@ -26,7 +34,7 @@ struct ResponseHead : Head {
 Verdict parse_request(FieldBlock& block, const Settings& settings, const mt_link& link,
                       RequestHead& head);
 
-Verdict parse_response(FieldBlock& block, bool answers_head, const mt_link& link,
+Verdict parse_response(FieldBlock& block, Asked asked, const Settings& settings, const mt_link& link,
                        ResponseHead& head);
 
 /// Leaves `trailers` alone if there are none to pass on.

@@ -7,7 +7,7 @@ namespace http1 {
 
 constexpr std::string_view kLineEnd = "\r\n";
 
-/// How the end of a body is marked.
+/// How the end of a body is marked. A tunnel's bytes also last until the close.
 enum class Framing { kNoBody, kLength, kChunked, kUntilClose };
 
 /// What is wrong with a received message, and the status that a server answers it with.
@@ -30,6 +30,7 @@ inline constexpr Fault kBadChunk{400, "http1.invalid_chunk"};
 inline constexpr Fault kLengthAndChunked{400, "http1.content_length_and_chunked_not_allowed"};
 inline constexpr Fault kCodingNotAllowed{400, "http1.transfer_encoding_not_allowed"};
 inline constexpr Fault kLengthNotAllowed{400, "http1.content_length_not_allowed"};
+inline constexpr Fault kBodyNotAllowed{400, "http1.body_disallowed"};
 inline constexpr Fault kUnexpectedUpgrade{400, "http1.unexpected_upgrade"};
 inline constexpr Fault kTooManyInterim{400, "http1.too_many_interim_responses"};
 inline constexpr Fault kAbsoluteUrlRefused{404, "absolute_path_rejected"};

@@ -20,9 +20,9 @@ void MessageReader::expect_head() {
   trailers_ = nullptr;
 }
 
-void MessageReader::expect_body(const Head& head) {
-  remaining_ = head.length.remaining();
-  switch (head.framing) {
+void MessageReader::expect_body(Framing framing, uint64_t length) {
+  remaining_ = length;
+  switch (framing) {
     case Framing::kNoBody:
       step_ = Step::kFinished;
       break;

@@ -18,7 +18,7 @@ class MessageReader {
   mt_headers* trailers() const { return trailers_; }
 
   void expect_head();
-  void expect_body(const Head& head);
+  void expect_body(Framing framing, uint64_t length = 0);
 
   /// Sets `block` if a whole head or trailer section has arrived.
   Verdict read_block(mortise::Buffer input, mt_arena& arena, std::optional<FieldBlock>& block);

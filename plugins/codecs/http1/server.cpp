@@ -21,7 +21,7 @@ bool skip_to_request(Buffer input) {
 
 }  // namespace
 
-mt_receive_result Server::receive(Buffer input, bool eof) {
+mt_receive_result Server::read(Buffer input, bool eof) {
   if (!current_.exchange && !retired_) {
     if (!skip_to_request(input)) return MT_RECEIVE_MORE;
     current_.exchange = services.codec->accept(&link_);
@@ -39,11 +39,30 @@ mt_receive_result Server::receive(Buffer input, bool eof) {
 Verdict Server::read_head(FieldBlock& block) {
   RequestHead head;
   const Verdict fault = parse_request(block, settings_, link_, head);
-  current_.head_request = head.method == "HEAD";
+  current_.asked.head = head.method == "HEAD";
   current_.http_10 = head.http_10;
   if (head.http_10) current_.exchange->protocol = MT_HTTP10;
-  if (!fault) report_final_head(head);
-  return fault;
+  if (fault) {
+    if (head.whole) services.codec->headers(current_.exchange, head.headers, false);
+    if (!can_outlive(*fault, head)) return fault;
+    reader_.expect_body(Framing::kNoBody);
+    report(*fault);
+    return nullptr;
+  }
+  if (head.tunnel != mortise::Tunnel::kNone) {
+    current_.asked.tunnel = head.tunnel;
+    current_.tunnel = TunnelState::kAsked;
+    head.framing = Framing::kUntilClose;
+  }
+  report_final_head(head);
+  return nullptr;
+}
+
+/// Whether the connection can serve more after this request is refused.
+bool Server::can_outlive(const Fault& fault, const RequestHead& head) const {
+  return settings_.reset_on_invalid.value_or(link_.reset_on_invalid) &&
+         (&fault == &kMissingHost || &fault == &kBadHost) && head.keep_alive &&
+         head.framing == Framing::kNoBody;
 }
 
 void Server::report(const Fault& fault) {
@@ -52,14 +71,20 @@ void Server::report(const Fault& fault) {
 
 bool Server::write_head(const mt_part& part) {
   const OutgoingHeaders headers(part.headers);
-  if (!headers.is_response()) return false;
+  if (!headers.is_response(current_.asked.tunnel)) return false;
   if (mt_status_is_interim(headers.status)) {
     if (part.end || mortise::body_size(part) != 0) return false;
     if (!current_.http_10) write_interim_head(headers);
     return true;
   }
 
-  const bool has_body = mortise::response_has_body(headers.status, current_.head_request);
+  if (current_.tunnel == TunnelState::kAsked) {
+    const bool accepted = mortise::accepts_tunnel(current_.asked.tunnel, headers.status);
+    settle_tunnel(accepted);
+    if (accepted) return write_tunnel_head(headers, part);
+  }
+
+  const bool has_body = mortise::response_has_body(headers.status, current_.asked.head);
   const bool may_chunk = !current_.http_10;
   if (!begin_body(has_body ? BodyWriter(headers, part, settings_, may_chunk) : BodyWriter(),
                   part)) {
@@ -72,10 +97,20 @@ bool Server::write_head(const mt_part& part) {
   writer.given_fields();
   write_framing(headers, writer);
   if (retired_) {
-    writer.field("connection", "close");
+    writer.field(MT_TOKEN_CONNECTION, "close");
   } else if (current_.http_10) {
-    writer.field("connection", "keep-alive");
+    writer.field(MT_TOKEN_CONNECTION, "keep-alive");
   }
+  writer.finish();
+  return true;
+}
+
+bool Server::write_tunnel_head(const OutgoingHeaders& headers, const mt_part& part) {
+  if (!begin_body(BodyWriter::unframed(), part)) return false;
+  HeadWriter writer(link_.output, headers, settings_);
+  writer.status_line(current_.http_10);
+  writer.given_fields();
+  if (current_.asked.tunnel == mortise::Tunnel::kUpgrade) writer.upgrade_fields();
   writer.finish();
   return true;
 }
@@ -90,15 +125,15 @@ void Server::write_interim_head(const OutgoingHeaders& headers) {
 void Server::write_framing(const OutgoingHeaders& headers, HeadWriter& writer) const {
   const Framing framing = current_.body.framing();
   if (framing == Framing::kChunked) {
-    writer.field("transfer-encoding", "chunked");
+    writer.field(MT_TOKEN_TRANSFER_ENCODING, "chunked");
   } else if (headers.length.declared() && mortise::status_allows_length(headers.status)) {
-    writer.field("content-length", headers.length_text);
+    writer.field(MT_TOKEN_CONTENT_LENGTH, headers.length_text);
   } else if (framing == Framing::kLength) {
-    writer.field("content-length", "0");
-  } else if (current_.head_request && !current_.http_10 &&
+    writer.field(MT_TOKEN_CONTENT_LENGTH, "0");
+  } else if (current_.asked.head && !current_.http_10 &&
              mortise::response_has_body(headers.status, /*answers_head=*/false)) {
     // What a GET would have been told.
-    writer.field("transfer-encoding", "chunked");
+    writer.field(MT_TOKEN_TRANSFER_ENCODING, "chunked");
   }
 }
 

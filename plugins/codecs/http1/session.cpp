@@ -5,14 +5,22 @@ namespace http1 {
 using mortise::Buffer;
 using mortise::services;
 
+mt_receive_result Session::receive(Buffer input, bool eof) {
+  const mt_receive_result result = read(input, eof);
+  if (eof && current_.tunnel == TunnelState::kOpen) services.codec->stay_open(&link_);
+  return result;
+}
+
 mt_receive_result Session::read_message(Buffer input, bool eof) {
   if (!current_.unreadable) {
+    const size_t size_before = input.size();
     Verdict fault = read_heads(input);
-    if (!fault && reader_.in_body()) {
-      if (current_.paused && !input.empty()) return MT_RECEIVE_STALLED;
-      fault = read_body(input, eof);
-    }
-    if (!fault) return MT_RECEIVE_MORE;
+    const bool in_body = !fault && reader_.in_body();
+    const bool undecided = current_.tunnel == TunnelState::kAsked;
+    const bool stalled = in_body && (current_.paused || undecided) && !input.empty();
+    if (in_body && !stalled && !undecided) fault = read_body(input, eof);
+    current_.exchange->bytes_received += size_before - input.size();
+    if (!fault) return stalled ? MT_RECEIVE_STALLED : MT_RECEIVE_MORE;
     current_.unreadable = true;
     report(*fault);
     retire();
@@ -33,7 +41,7 @@ Verdict Session::read_heads(Buffer input) {
 }
 
 void Session::report_final_head(const Head& head) {
-  reader_.expect_body(head);
+  reader_.expect_body(head.framing, head.length.remaining());
   services.codec->headers(current_.exchange, head.headers, reader_.finished());
   if (!head.keep_alive) retire();
 }
@@ -52,7 +60,10 @@ Verdict Session::read_body(Buffer input, bool eof) {
 
 bool Session::send(mt_exchange& exchange, const mt_part& part) {
   current_.exchange = &exchange;
-  if (write(part)) return true;
+  const size_t size_before = link_.output->size;
+  const bool valid = write(part);
+  exchange.bytes_sent += link_.output->size - size_before;
+  if (valid) return !current_.owes_writable;
 
   mortise::discard_body(part);
   if (std::exchange(current_.sending, Sending::kFailed) != Sending::kFailed) {
@@ -70,9 +81,42 @@ bool Session::write(const mt_part& part) {
   } else if (current_.sending != Sending::kBody || part.headers || !current_.body.admit(part)) {
     return false;
   }
-  current_.body.write(part, link_.output, settings_);
+  if (current_.tunnel == TunnelState::kAsked) {
+    hold(part);
+  } else {
+    write_body(part);
+  }
   if (part.end) current_.sending = Sending::kFinished;
   return true;
+}
+
+void Session::write_body(const mt_part& part) {
+  current_.body.write(part, link_.output, settings_);
+  if (part.end && current_.tunnel == TunnelState::kOpen) services.codec->end_output(&link_);
+}
+
+/// A server that refuses the tunnel would read these bytes as another request.
+void Session::hold(const mt_part& part) {
+  mt_part& early = current_.early;
+  if (!early.body) early.body = services.buffer->create(current_.exchange->arena);
+  if (part.body) Buffer(early.body).take(part.body);
+  early.end = part.end;
+  current_.owes_writable = early.end || early.body->size > link_.buffer_limit;
+}
+
+void Session::settle_tunnel(bool accepted) {
+  current_.tunnel = accepted ? TunnelState::kOpen : TunnelState::kRefused;
+  if (link_.server) {
+    if (!accepted) reader_.expect_body(Framing::kNoBody);
+    services.codec->resume_input(&link_);
+    return;
+  }
+  if (accepted) {
+    current_.body = BodyWriter::unframed();
+    current_.exchange->bytes_sent += mortise::body_size(current_.early);
+  }
+  write_body(current_.early);
+  if (std::exchange(current_.owes_writable, false)) services.codec->writable(current_.exchange);
 }
 
 bool Session::begin_body(const BodyWriter& body, const mt_part& first) {

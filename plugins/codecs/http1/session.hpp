@@ -22,7 +22,7 @@ class Session {
   Session& operator=(const Session&) = delete;
   virtual ~Session() = default;
 
-  virtual mt_receive_result receive(mortise::Buffer input, bool eof) = 0;
+  mt_receive_result receive(mortise::Buffer input, bool eof);
   uint32_t concurrency() const { return 1; }
   bool send(mt_exchange& exchange, const mt_part& part);
   void pause(mt_exchange&, bool paused) { current_.paused = paused; }
@@ -31,17 +31,23 @@ class Session {
 
  protected:
   enum class Sending { kHead, kBody, kFinished, kFailed };
+  enum class TunnelState { kNone, kAsked, kOpen, kRefused };
 
   struct Current {
     mt_exchange* exchange = nullptr;
     Sending sending = Sending::kHead;
     BodyWriter body;
     unsigned interim_responses = 0;
-    bool head_request = false;
+    Asked asked;
+    TunnelState tunnel = TunnelState::kNone;
+    mt_part early{};  ///< What a client was given for a tunnel that is not yet open.
+    bool owes_writable = false;
     bool http_10 = false;
     bool paused = false;
     bool unreadable = false;  ///< The peer's message had a fault.
   };
+
+  virtual mt_receive_result read(mortise::Buffer input, bool eof) = 0;
 
   /// Parses a head and reports it.
   virtual Verdict read_head(FieldBlock& block) = 0;
@@ -56,6 +62,9 @@ class Session {
   mt_receive_result read_message(mortise::Buffer input, bool eof);
   void report_final_head(const Head& head);
 
+  /// Acts on the final response to a request for a tunnel.
+  void settle_tunnel(bool accepted);
+
   void retire();
 
   const Settings& settings_;
@@ -69,6 +78,8 @@ class Session {
   Verdict read_heads(mortise::Buffer input);
   Verdict read_body(mortise::Buffer input, bool eof);
   bool write(const mt_part& part);
+  void write_body(const mt_part& part);
+  void hold(const mt_part& part);
 };
 
 }  // namespace http1

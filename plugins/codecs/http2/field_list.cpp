@@ -3,6 +3,7 @@
 namespace http2 {
 namespace {
 
+using mortise::Tunnel;
 using mortise::view;
 
 /// nghttp2's struct has no const, but it only reads what it does not copy.
@@ -21,20 +22,27 @@ std::span<const nghttp2_nv> FieldList::request(const mortise::OutgoingHeaders& h
                                                bool secure) {
   const std::string_view link_scheme = secure ? "https" : "http";
   fields_.clear();
-  add(":method", headers.method);
-  add(":scheme", headers.scheme.empty() ? link_scheme : headers.scheme);
+  const Tunnel tunnel = headers.tunnel();
+  add(":method", tunnel == Tunnel::kNone ? headers.method : "CONNECT");
   add(":authority", headers.authority);
-  add(":path", headers.path);
+  if (tunnel != Tunnel::kConnect) {
+    add(":scheme", headers.scheme.empty() ? link_scheme : headers.scheme);
+    add(":path", headers.path);
+  }
+  if (tunnel == Tunnel::kUpgrade) add(":protocol", headers.upgrade);
   add_given(headers.all);
-  if (headers.length.declared()) add("content-length", headers.length_text);
+  if (headers.length.declared() && tunnel == Tunnel::kNone) {
+    add("content-length", headers.length_text);
+  }
   return fields_;
 }
 
-std::span<const nghttp2_nv> FieldList::response(const mortise::OutgoingHeaders& headers) {
+std::span<const nghttp2_nv> FieldList::response(const mortise::OutgoingHeaders& headers,
+                                                bool opens_tunnel) {
   fields_.clear();
-  add(":status", headers.status_text);
+  add(":status", headers.status == 101 ? "200" : headers.status_text);
   add_given(headers.all);
-  if (headers.length.declared() && mortise::status_allows_length(headers.status)) {
+  if (headers.length.declared() && mortise::status_allows_length(headers.status) && !opens_tunnel) {
     add("content-length", headers.length_text);
   }
   return fields_;

@@ -14,7 +14,7 @@ namespace http2 {
 class FieldList {
  public:
   std::span<const nghttp2_nv> request(const mortise::OutgoingHeaders& headers, bool secure);
-  std::span<const nghttp2_nv> response(const mortise::OutgoingHeaders& headers);
+  std::span<const nghttp2_nv> response(const mortise::OutgoingHeaders& headers, bool opens_tunnel);
   std::span<const nghttp2_nv> trailers(mortise::Headers trailers);
 
  private:

@@ -15,6 +15,18 @@ constexpr size_t kFeedSize = 64 * 1024;
 }  // namespace
 
 void Session::set_receive_callbacks(nghttp2_session_callbacks* callbacks) {
+  nghttp2_session_callbacks_set_on_begin_frame_callback(
+      callbacks, [](nghttp2_session*, const nghttp2_frame_hd* frame, void* user) noexcept {
+        Session& session = self(user);
+        // A DATA frame is counted at its end, when its padding is known.
+        if (frame->type != NGHTTP2_DATA) session.check(session.guard_.on_received(*frame));
+        return session.failed_ ? int{NGHTTP2_ERR_CALLBACK_FAILURE} : 0;
+      });
+  nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(
+      callbacks, [](nghttp2_session*, const nghttp2_frame* frame, int error, void* user) noexcept {
+        self(user).on_invalid_frame(*frame, error);
+        return 0;
+      });
   nghttp2_session_callbacks_set_on_begin_headers_callback(
       callbacks, [](nghttp2_session*, const nghttp2_frame* frame, void* user) noexcept {
         self(user).on_headers_begin(*frame);
@@ -40,12 +52,16 @@ void Session::set_receive_callbacks(nghttp2_session_callbacks* callbacks) {
 }
 
 mt_receive_result Session::receive(mortise::Buffer input, bool /*eof*/) {
+  if (!input.empty()) note_peer_alive();
+  reading_ = true;
   for (const mt_slice& slice : input.slices()) {
     for (size_t fed = 0; fed < slice.size && !failed_; fed += kFeedSize) {
       feed({slice.data + fed, std::min(kFeedSize, slice.size - fed), slice.block});
     }
   }
+  reading_ = false;
   input.drain();
+  if (has_peer_settings_ && !awaiting_settings_.empty()) send_held();
 
   if (!failed_ && !nghttp2_session_want_read(raw())) {
     if (sent_error_goaway_) {
@@ -63,7 +79,9 @@ void Session::feed(const mt_slice& slice) {
       nghttp2_session_mem_recv(raw(), reinterpret_cast<const uint8_t*>(slice.data), slice.size);
   if (result >= 0) {
     flush();
-  } else if (result == NGHTTP2_ERR_FLOODED || result == NGHTTP2_ERR_TOO_MANY_CONTINUATIONS) {
+  } else if (result == NGHTTP2_ERR_FLOODED) {
+    check(&FloodGuard::kOutboundControl);
+  } else if (result == NGHTTP2_ERR_TOO_MANY_CONTINUATIONS) {
     fail("http2.inbound_frames_flood");
   } else {
     fail("http2.protocol_error");
@@ -93,6 +111,7 @@ void Session::on_headers_begin(const nghttp2_frame& frame) {
     stream->id = frame.hd.stream_id;
     stream->open = true;
     ++open_streams_;
+    guard_.on_stream_opened();
     nghttp2_session_set_stream_user_data(raw(), stream->id, stream);
   } else {
     stream = find(frame.hd.stream_id);
@@ -106,6 +125,7 @@ void Session::on_headers_begin(const nghttp2_frame& frame) {
 
 bool Session::on_header(std::string_view name, std::string_view value) {
   if (collecting_ == nullptr || collector_.add(name, value)) return true;
+  counters().header_overflow.add();
   reset_malformed(*std::exchange(collecting_, nullptr), "http2.too_many_headers");
   return false;
 }
@@ -114,16 +134,24 @@ void Session::on_frame(const nghttp2_frame& frame) {
   const bool end = (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
   switch (frame.hd.type) {
     case NGHTTP2_HEADERS:
-      if (Stream* stream = std::exchange(collecting_, nullptr)) on_headers_end(*stream, end);
+      if (Stream* stream = std::exchange(collecting_, nullptr)) {
+        stream->exchange->bytes_received += kFrameHeaderSize + frame.hd.length;
+        on_headers_end(*stream, end);
+      }
       break;
-    case NGHTTP2_DATA: {
-      Stream* stream = end ? find(frame.hd.stream_id) : nullptr;
-      if (stream == nullptr || stream->receiving != Receiving::kBody) break;
-      stream->receiving = Receiving::kFinished;
-      services.codec->body(stream->exchange, true, nullptr);
+    case NGHTTP2_DATA:
+      on_data_end(frame, end);
       break;
-    }
+    case NGHTTP2_SETTINGS:
+      has_peer_settings_ = true;
+      break;
+    case NGHTTP2_PING:
+      if ((frame.hd.flags & NGHTTP2_FLAG_ACK) && std::exchange(awaiting_pong_, false)) {
+        schedule_ping();
+      }
+      break;
     case NGHTTP2_RST_STREAM:
+      counters().rx_reset.add();
       if (Stream* stream = find(frame.hd.stream_id)) stream->reset_by_peer = true;
       break;
     case NGHTTP2_GOAWAY:
@@ -131,6 +159,32 @@ void Session::on_frame(const nghttp2_frame& frame) {
       break;
     default:
       break;
+  }
+}
+
+void Session::on_data_end(const nghttp2_frame& frame, bool end) {
+  check(guard_.on_received(frame.hd, frame.data.padlen));
+  Stream* stream = find(frame.hd.stream_id);
+  if (stream == nullptr) return;
+  stream->exchange->bytes_received += kFrameHeaderSize + frame.hd.length;
+  if (!end || stream->receiving != Receiving::kBody) return;
+  stream->receiving = Receiving::kFinished;
+  services.codec->body(stream->exchange, true, nullptr);
+}
+
+/// nghttp2 has already queued the stream's reset, or the connection's GOAWAY.
+void Session::on_invalid_frame(const nghttp2_frame& frame, int error) {
+  if (error == NGHTTP2_ERR_REFUSED_STREAM) counters().stream_refused_errors.add();
+  if (error != NGHTTP2_ERR_HTTP_HEADER && error != NGHTTP2_ERR_HTTP_MESSAGING) return;
+
+  counters().rx_messaging_error.add();
+  if (Stream* stream = find(frame.hd.stream_id); stream != nullptr && !stream->ended) {
+    reset_malformed(*stream, error == NGHTTP2_ERR_HTTP_HEADER
+                                 ? "http2.invalid.header.field"
+                                 : "http2.violation.of.messaging.rule");
+  }
+  if (!settings_.reset_on_invalid.value_or(link_.reset_on_invalid)) {
+    nghttp2_session_terminate_session(raw(), NGHTTP2_PROTOCOL_ERROR);
   }
 }
 
@@ -142,6 +196,7 @@ void Session::on_headers_end(Stream& stream, bool end) {
   } else if (link_.server) {
     on_request(stream, headers, end);
   } else if (!mt_status_is_interim(mt_headers_status(headers))) {
+    if (stream.tunnel != mortise::Tunnel::kNone) translate_tunnel_response(stream, headers);
     stream.receiving = end ? Receiving::kFinished : Receiving::kBody;
     services.codec->headers(stream.exchange, headers, end);
   } else if (++stream.interim_responses <= mortise::kMaxInterimResponses) {
@@ -153,17 +208,22 @@ void Session::on_headers_end(Stream& stream, bool end) {
 
 /// nghttp2 lets through some targets that HTTP/1 refuses, and both must admit the same requests.
 void Session::on_request(Stream& stream, mortise::Headers headers, bool end) {
+  if (headers[MT_TOKEN_METHOD] == "CONNECT") translate_connect(stream, headers);
   const std::string_view method = headers[MT_TOKEN_METHOD];
   stream.head_request = method == "HEAD";
+
+  std::string_view fault;
   if (!mortise::kAuthorityCharacters.spells(headers[MT_TOKEN_AUTHORITY])) {
-    stream.receiving = Receiving::kIgnoring;
-    services.codec->reject(stream.exchange, 400, str("http.invalid_authority"));
+    fault = "http.invalid_authority";
   } else if (method != "CONNECT" && !mortise::is_valid_path(method, headers[MT_TOKEN_PATH])) {
-    stream.receiving = Receiving::kIgnoring;
-    services.codec->reject(stream.exchange, 400, str("http2.invalid_path"));
-  } else {
+    fault = "http2.invalid_path";
+  }
+  services.codec->headers(stream.exchange, headers.raw(), end && fault.empty());
+  if (fault.empty()) {
     stream.receiving = end ? Receiving::kFinished : Receiving::kBody;
-    services.codec->headers(stream.exchange, headers.raw(), end);
+  } else {
+    stream.receiving = Receiving::kIgnoring;
+    services.codec->reject(stream.exchange, 400, str(fault));
   }
 }
 

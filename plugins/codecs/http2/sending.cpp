@@ -8,13 +8,8 @@ using mortise::body_size;
 using mortise::Buffer;
 using mortise::OutgoingHeaders;
 using mortise::services;
+using mortise::Tunnel;
 using Sending = Stream::Sending;
-
-constexpr size_t kFrameHeaderSize = 9;
-
-/// How many acknowledgements and resets may pile up behind a full output. A peer that asks for them
-/// and reads nothing would otherwise use memory without bound.
-constexpr uint32_t kMaxUnreadControlFrames = 10'000;
 
 /// Counts a part's body, and says whether the part can be sent.
 bool admit(Stream& stream, const mt_part& part) {
@@ -59,6 +54,7 @@ void Session::set_send_callbacks(nghttp2_session_callbacks* callbacks) {
 
 bool Session::send(mt_exchange& exchange, const mt_part& part) {
   Stream& stream = Stream::of(exchange);
+  if (!has_peer_settings_ && must_await_settings(stream, part)) return hold(stream, part);
   if (!stream.ended && !submit(stream, part)) {
     reset(stream, MT_RESET_INVALID_SEND, "http2.invalid_send", NGHTTP2_INTERNAL_ERROR);
   }
@@ -92,8 +88,17 @@ bool Session::submit(Stream& stream, const mt_part& part) {
 
 bool Session::submit_request(Stream& stream, const mt_part& part) {
   const OutgoingHeaders headers(part.headers);
-  stream.length = headers.length;
+  stream.tunnel = headers.tunnel();
+  if (stream.tunnel == Tunnel::kNone) stream.length = headers.length;
   if (!headers.is_request() || !admit(stream, part)) return false;
+  if (stream.tunnel == Tunnel::kUpgrade) {
+    if (!nghttp2_session_get_remote_settings(raw(), NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL)) {
+      reset(stream, MT_RESET_NO_TUNNELS, "http2.no_extended_connect", NGHTTP2_CANCEL);
+      return true;
+    }
+    stream.upgrade = headers.upgrade;
+  }
+  ping_if_idle();
 
   // Past the peer's limit nghttp2 would queue the request, while another link may be free.
   if (!failed_ && !retired_ && open_streams_ < concurrency()) {
@@ -107,6 +112,7 @@ bool Session::submit_request(Stream& stream, const mt_part& part) {
   }
   stream.open = true;
   ++open_streams_;
+  guard_.on_stream_opened();
   if (stream.id == INT32_MAX) retire();
 
   // The stream exists, and can take a body, only once its HEADERS frame has been written.
@@ -116,18 +122,21 @@ bool Session::submit_request(Stream& stream, const mt_part& part) {
 
 bool Session::submit_response(Stream& stream, const mt_part& part) {
   const OutgoingHeaders headers(part.headers);
-  if (!headers.is_response()) return false;
+  if (!headers.is_response(stream.tunnel)) return false;
+  const bool opens_tunnel = mortise::accepts_tunnel(stream.tunnel, headers.status);
 
   uint8_t flags = NGHTTP2_FLAG_NONE;
   if (mt_status_is_interim(headers.status)) {
     if (part.end || body_size(part) != 0) return false;
   } else {
-    stream.body_forbidden = !mortise::response_has_body(headers.status, stream.head_request);
-    if (!stream.body_forbidden) stream.length = headers.length;
+    if (!opens_tunnel) {
+      stream.body_forbidden = !mortise::response_has_body(headers.status, stream.head_request);
+      if (!stream.body_forbidden) stream.length = headers.length;
+    }
     if (!admit(stream, part)) return false;
     flags = begin_message(stream, part);
   }
-  const auto fields = fields_.response(headers);
+  const auto fields = fields_.response(headers, opens_tunnel);
   return nghttp2_submit_headers(raw(), flags, stream.id, nullptr, fields.data(), fields.size(),
                                 nullptr) == 0;
 }
@@ -184,18 +193,29 @@ void Session::write_data_frame(Stream& stream, const uint8_t* frame_header, size
   const Buffer output = link_.output;
   output.append(text(frame_header, kFrameHeaderSize));
   if (size != 0) output.take(stream.unsent, size);
+  guard_.on_written(kFrameHeaderSize + size);
+  stream.exchange->bytes_sent += kFrameHeaderSize + size;
 }
 
 void Session::on_frame_sent(const nghttp2_frame& frame) {
-  if (frame.hd.type == NGHTTP2_HEADERS || frame.hd.type == NGHTTP2_DATA) return;
-  if (frame.hd.type == NGHTTP2_GOAWAY && frame.goaway.error_code != NGHTTP2_NO_ERROR) {
-    sent_error_goaway_ = true;
-    retire();
-  }
-  if (link_.output->size <= link_.buffer_limit) {
-    unread_control_frames_ = 0;
-  } else if (++unread_control_frames_ > kMaxUnreadControlFrames) {
-    fail("http2.outbound_frames_flood");
+  check(guard_.on_sent(frame.hd.type, reading_));
+  switch (frame.hd.type) {
+    case NGHTTP2_HEADERS:
+      if (Stream* stream = find(frame.hd.stream_id)) {
+        stream->exchange->bytes_sent += kFrameHeaderSize + frame.hd.length;
+      }
+      break;
+    case NGHTTP2_RST_STREAM:
+      counters().tx_reset.add();
+      break;
+    case NGHTTP2_GOAWAY:
+      counters().goaway_sent.add();
+      if (frame.goaway.error_code == NGHTTP2_NO_ERROR) break;
+      sent_error_goaway_ = true;
+      retire();
+      break;
+    default:
+      break;
   }
 }
 
@@ -206,6 +226,7 @@ void Session::flush() {
     if (size < 0) fail("http2.codec_error");
     if (size <= 0) return;
     Buffer(link_.output).append(text(bytes, size));
+    guard_.on_written(size);
   }
 }
 

@@ -43,6 +43,7 @@ auto make_options(const Settings& settings, const mt_link& link) {
   nghttp2_option_set_max_deflate_dynamic_table_size(options, settings.hpack_table_size);
   nghttp2_option_set_max_send_header_block_length(options, kMaxSentHeaderBlock);
   nghttp2_option_set_peer_max_concurrent_streams(options, settings.max_concurrent_streams);
+  nghttp2_option_set_max_outbound_ack(options, settings.flood_limits.outbound_control_frames);
   nghttp2_option_set_max_continuations(options,
                                        link.max_header_bytes / kFrameSize + kSpareContinuations);
   nghttp2_option_set_stream_reset_rate_limit(
@@ -53,9 +54,11 @@ auto make_options(const Settings& settings, const mt_link& link) {
 }  // namespace
 
 Session::Session(const Settings& settings, mt_link& link)
-    : settings_(settings), link_(link), collector_(link) {
+    : settings_(settings), link_(link), collector_(link), guard_(settings.flood_limits, link) {
   create_session();
   announce_settings();
+  note_peer_alive();
+  if (settings.keepalive.interval_ms != 0) schedule_ping();
   flush();
 }
 
@@ -78,17 +81,7 @@ void Session::create_session() {
 }
 
 void Session::announce_settings() {
-  const nghttp2_settings_entry streams =
-      link_.server ? nghttp2_settings_entry{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS,
-                                            settings_.max_concurrent_streams}
-                   : nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_PUSH, 0};
-  const std::array<nghttp2_settings_entry, 4> entries = {{
-      streams,
-      {NGHTTP2_SETTINGS_HEADER_TABLE_SIZE, settings_.hpack_table_size},
-      {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, settings_.stream_window},
-      // This spares nghttp2 the upkeep of a priority tree.
-      {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
-  }};
+  const auto entries = settings_.announced(link_.server);
   nghttp2_submit_settings(raw(), NGHTTP2_FLAG_NONE, entries.data(), entries.size());
   nghttp2_session_set_local_window_size(raw(), NGHTTP2_FLAG_NONE, 0,
                                         static_cast<int32_t>(settings_.connection_window));
@@ -103,6 +96,7 @@ uint32_t Session::concurrency() const {
 void Session::close_stream(mt_exchange& exchange) {
   Stream& stream = Stream::of(exchange);
   if (collecting_ == &stream) collecting_ = nullptr;
+  if (stream.held.headers) std::erase(awaiting_settings_, &stream);
   if (!stream.open) return;
 
   --open_streams_;
@@ -150,6 +144,7 @@ void Session::on_stream_closed(Stream& stream, uint32_t error_code) {
   } else if (stream.reset_by_peer) {
     reset(stream, MT_RESET_BY_PEER, "http2.remote_reset", error_code);
   } else {
+    counters().rx_messaging_error.add();
     reset_malformed(stream, "http2.violation.of.messaging.rule");
   }
 }
@@ -169,6 +164,12 @@ void Session::note_provoked_reset() {
   if (link_.server && ++provoked_resets_ > kMaxProvokedResets) {
     nghttp2_session_terminate_session(raw(), NGHTTP2_ENHANCE_YOUR_CALM);
   }
+}
+
+void Session::check(const FloodGuard::Flood* flood) {
+  if (flood == nullptr || failed_) return;
+  (counters().*flood->counter).add();
+  fail(flood->details);
 }
 
 void Session::retire() {

@@ -5,12 +5,15 @@
 #include <memory>
 
 #include "field_list.hpp"
+#include "flood_guard.hpp"
 #include "header_collector.hpp"
 #include "recycler.hpp"
 #include "settings.hpp"
 #include "stream.hpp"
 
 namespace http2 {
+
+constexpr size_t kFrameHeaderSize = 9;
 
 inline std::string_view text(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
@@ -38,6 +41,7 @@ class Session {
   void pause(mt_exchange& exchange, bool paused);
   void close_stream(mt_exchange& exchange);
   void drain(mt_drain_stage stage);
+  void timer();
 
  private:
   struct Deleter {
@@ -46,6 +50,7 @@ class Session {
 
   static Session& self(void* user_data) { return *static_cast<Session*>(user_data); }
   nghttp2_session* raw() const { return session_.get(); }
+  const Counters& counters() const { return settings_.counters; }
 
   /// Null once the exchange has ended.
   Stream* find(int32_t id) const {
@@ -58,6 +63,7 @@ class Session {
   void on_stream_closed(Stream& stream, uint32_t error_code);
   void reset(Stream& stream, mt_reset_reason reason, std::string_view details, uint32_t error_code);
   void note_provoked_reset();
+  void check(const FloodGuard::Flood* flood);
   void retire();
   void fail(std::string_view details);
 
@@ -67,6 +73,8 @@ class Session {
   void on_headers_begin(const nghttp2_frame& frame);
   bool on_header(std::string_view name, std::string_view value);
   void on_frame(const nghttp2_frame& frame);
+  void on_data_end(const nghttp2_frame& frame, bool end);
+  void on_invalid_frame(const nghttp2_frame& frame, int error);
   void on_headers_end(Stream& stream, bool end);
   void on_request(Stream& stream, mortise::Headers headers, bool end);
   void on_data(int32_t id, std::string_view data);
@@ -84,17 +92,35 @@ class Session {
   void on_frame_sent(const nghttp2_frame& frame);
   void flush();
 
+  // tunnels.cpp
+  void translate_connect(Stream& stream, mortise::Headers request) const;
+  static void translate_tunnel_response(const Stream& stream, mortise::Headers response);
+  bool must_await_settings(const Stream& stream, const mt_part& part) const;
+  bool hold(Stream& stream, const mt_part& part);
+  void send_held();
+
+  // keepalive.cpp
+  void schedule_ping();
+  void ping();
+  void ping_if_idle();
+  void note_peer_alive();
+
   const Settings& settings_;
   mt_link& link_;
   Recycler recycler_;
   std::unique_ptr<nghttp2_session, Deleter> session_;
   FieldList fields_;
   HeaderCollector collector_;
+  FloodGuard guard_;
+  std::vector<Stream*> awaiting_settings_;
   Stream* collecting_ = nullptr;     ///< Whose header block is arriving.
   mt_block* input_block_ = nullptr;  ///< What holds the bytes that nghttp2 is reading.
   uint32_t open_streams_ = 0;
   uint32_t provoked_resets_ = 0;
-  uint32_t unread_control_frames_ = 0;
+  uint64_t last_heard_ms_ = 0;
+  bool awaiting_pong_ = false;
+  bool has_peer_settings_ = false;
+  bool reading_ = false;
   bool sent_error_goaway_ = false;
   bool retired_ = false;
   bool failed_ = false;  ///< nghttp2 is asked neither to read nor to write again.

@@ -30,6 +30,10 @@ struct Stream {
   bool reset_by_peer = false;
   bool head_request = false;
 
+  mortise::Tunnel tunnel = mortise::Tunnel::kNone;
+  std::string_view upgrade;  ///< The protocol that a client asked for.
+  mt_part held{};            ///< All of an upgrade's request, until the peer's SETTINGS come.
+
   Receiving receiving = Receiving::kHead;
   unsigned interim_responses = 0;
   bool paused = false;

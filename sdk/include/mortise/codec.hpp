@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -80,6 +82,36 @@ constexpr bool response_has_body(unsigned status, bool answers_head) {
   return status_allows_length(status) && status != 304 && !answers_head;
 }
 
+/// The kind of tunnel that a request asks for.
+enum class Tunnel : uint8_t { kNone, kUpgrade, kConnect };
+
+constexpr bool accepts_tunnel(Tunnel asked, unsigned status) {
+  return asked == Tunnel::kUpgrade ? status == 101 : asked == Tunnel::kConnect && status / 100 == 2;
+}
+
+/// A counter that is created when it first counts, since each cluster has codecs of its own.
+class LazyCounter {
+ public:
+  /// Both parts of the name must outlive the counter.
+  LazyCounter(const std::string& prefix, const char* name) : prefix_(prefix), name_(name) {}
+
+  void add() const {
+    uint32_t cell = cell_.load(std::memory_order_acquire);
+    if (cell == kNotCreated) {
+      cell = services.stats->counter(str(prefix_ + name_)).cell;
+      cell_.store(cell, std::memory_order_release);
+    }
+    services.stats->add({cell}, 1);
+  }
+
+ private:
+  static constexpr uint32_t kNotCreated = UINT32_MAX;
+
+  const std::string& prefix_;
+  const char* name_;
+  mutable std::atomic<uint32_t> cell_ = kNotCreated;
+};
+
 inline size_t body_size(const mt_part& part) { return part.body ? part.body->size : 0; }
 
 inline void discard_body(const mt_part& part) {
@@ -123,12 +155,19 @@ class OutgoingHeaders {
     }
   }
 
-  /// Tunnels are not supported, so neither CONNECT nor 101 can be sent.
-  bool is_request() const {
-    return well_formed_ && kTokenCharacters.spells(method) && method != "CONNECT" &&
-           kAuthorityCharacters.spells(authority) && is_valid_path(method, path);
+  Tunnel tunnel() const {
+    if (method == "CONNECT") return Tunnel::kConnect;
+    return upgrade.empty() ? Tunnel::kNone : Tunnel::kUpgrade;
   }
-  bool is_response() const { return well_formed_ && status >= 100 && status != 101; }
+
+  bool is_request() const {
+    return well_formed_ && kTokenCharacters.spells(method) &&
+           kAuthorityCharacters.spells(authority) &&
+           (method == "CONNECT" || is_valid_path(method, path));
+  }
+  bool is_response(Tunnel asked) const {
+    return well_formed_ && status >= 100 && (status != 101 || asked == Tunnel::kUpgrade);
+  }
   bool is_trailers() const { return well_formed_; }
 
   Headers all;
@@ -138,6 +177,7 @@ class OutgoingHeaders {
   std::string_view path;
   std::string_view status_text;
   std::string_view length_text;
+  std::string_view upgrade;
   unsigned status = 0;
   BodyLength length;
   size_t text_size = 0;  ///< Of all names and values.
@@ -170,6 +210,9 @@ class OutgoingHeaders {
       case MT_TOKEN_CONTENT_LENGTH:
         length_text = value;
         return length.declare(value);
+      case MT_TOKEN_UPGRADE:
+        upgrade = trim(value);
+        return true;
       default:
         return true;
     }
@@ -204,7 +247,11 @@ MORTISE_PRIVATE mt_factory codec(const char* name, const char* type_url) {
           [](void* session, mt_exchange* exchange) noexcept {
             self(session)->close_stream(*exchange);
           },
-      .drain = [](void* session, mt_drain_stage stage) noexcept { self(session)->drain(stage); }};
+      .drain = [](void* session, mt_drain_stage stage) noexcept { self(session)->drain(stage); },
+      .timer =
+          [](void* session) noexcept {
+            if constexpr (requires { &Session::timer; }) self(session)->timer();
+          }};
   return factory<Settings>(MT_CODEC, name, type_url, &vtable);
 }
 

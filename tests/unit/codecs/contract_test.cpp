@@ -35,7 +35,7 @@ TEST_CASE("codecs: nothing of an invalid request is written") {
 
   for (const Message& part : std::vector<Message>{{request("GET /")},
                                                   {request("")},
-                                                  {request("CONNECT")},
+                                                  {{{":method", "CONNECT"}}},
                                                   {request("GET", "/ HTTP/1.1")},
                                                   {request("GET", "http://other/")},
                                                   {bad_authority},
@@ -55,6 +55,23 @@ TEST_CASE("codecs: nothing of an invalid request is written") {
     CHECK(connection.client.written().empty());
     connection.client.close(connection.client.last());
   }
+}
+
+TEST_CASE("codecs: both ends count the bytes on the wire") {
+  Connection connection(any_codec());
+  const Exchange& near = connection.client.start({request("POST"), "hi"});
+  const size_t request_size = connection.client.output->size;
+  connection.settle();
+  Exchange& far = connection.server.last();
+  connection.server.send(far, {response(200), "hello"});
+  const size_t response_size = connection.server.output->size;
+  connection.settle();
+
+  CHECK(near.bytes_sent == request_size);
+  CHECK(far.bytes_received == request_size);
+  CHECK(far.bytes_sent == response_size);
+  CHECK(near.bytes_received == response_size);
+  CHECK(counters().empty());
 }
 
 TEST_CASE("codecs: a name that was edited in place cannot smuggle framing") {

@@ -45,6 +45,7 @@ std::string headers_frame(uint32_t stream, const Fields& fields, int flags = kEn
 
 struct Server : private LoadedCodec, Peer {
   Server() : LoadedCodec("http2"), Peer(*this, Role::kServer) {
+    reset_on_invalid = true;
     receive("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(kSettings, kNone, 0));
     written();
   }
@@ -96,9 +97,17 @@ TEST_CASE("http2 server: a malformed request resets its stream alone") {
   }
 }
 
+TEST_CASE_FIXTURE(Server, "http2 server: by default, a malformed request breaks the link") {
+  reset_on_invalid = false;
+  receive(headers_frame(1, request("GET", "/", {{"Upper", "a"}})));
+  CHECK(failure == "http2.protocol_error");
+  CHECK(counters().at("http2.rx_messaging_error") == 1);
+}
+
 TEST_CASE_FIXTURE(Server, "http2 server: a target that HTTP/1 refuses is answered with 400") {
   receive(headers_frame(1, request("POST", "/#a"), kNone) + frame(kData, kEndStream, 1, "hi"));
   CHECK(last().rejected == 400);
+  CHECK(last().received[":path"] == "/#a");
   send(last(), {response(400)});
   CHECK_FALSE(last().reset);
 }

@@ -153,5 +153,39 @@ TEST_CASE_FIXTURE(Http2, "http2: draining serves what is on its way, and refuses
   CHECK(client.failure + server.failure == "");
 }
 
+TEST_CASE("http2: a request on an idle link is preceded by a ping") {
+  const Options keepalive = {{"connection_idle_interval", {100}}, {"timeout", {7}}};
+  Connection connection("http2", {{"connection_keepalive", {.fields = keepalive}}});
+  Peer& client = connection.client;
+  client.start({request("GET")});
+  CHECK(client.timer_ms == 0);
+
+  now_ms() += 101;
+  client.start({request("GET")});
+  CHECK(client.timer_ms == 7);
+  SUBCASE("answered") {
+    connection.settle();
+    CHECK(client.timer_ms == 0);
+  }
+  SUBCASE("ignored") {
+    client.fire_timer();
+    CHECK(client.failure == "http2.keepalive_timeout");
+  }
+}
+
+TEST_CASE("http2: custom settings that are refused") {
+  const auto accepts = [](const std::vector<std::pair<int, int>>& parameters) {
+    mt_config list;
+    for (const auto& [id, value] : parameters) {
+      list.items.push_back({.fields = {{"identifier", {id}}, {"value", {value}}}});
+    }
+    const Options options = {{"custom_settings_parameters", list}, {"hpack_table_size", {0}}};
+    return LoadedCodec("http2", options).config() != nullptr;
+  };
+  CHECK(accepts({{3, 1}, {99, 1}, {99, 1}}));
+  CHECK_FALSE(accepts({{99, 1}, {99, 2}}));
+  for (const int id : {1, 2, 5, 8}) CHECK_FALSE(accepts({{id, 1}}));
+}
+
 }  // namespace
 }  // namespace codec_test

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include <mortise/abi/codec.h>
 #include <mortise/abi/plugin.h>
@@ -12,11 +13,18 @@ struct mt_config {
   int64_t number = 0;
   std::string text;
   std::map<std::string, mt_config, std::less<>> fields;
+  std::vector<mt_config> items;
 };
 
 namespace codec_test {
 
 using Options = decltype(mt_config::fields);
+
+/// The counters that codecs have created since the last was loaded, by name.
+std::map<std::string, int64_t>& counters();
+
+/// What the codecs' clock says.
+uint64_t& now_ms();
 
 /// A built codec plugin, loaded and configured as the host would.
 class LoadedCodec {

@@ -96,7 +96,12 @@ const mt_codec_service Peer::kService = {
     .reset = on_reset,
     .writable = [](mt_exchange* exchange) { ++open_exchange(exchange).writable; },
     .retire = [](mt_link* link) { peer_of(link).retired = true; },
-    .fail = [](mt_link* link, mt_str details) { peer_of(link).failure = view(details); }};
+    .fail = [](mt_link* link, mt_str details) { peer_of(link).failure = view(details); },
+    .start_timer = [](mt_link* link, uint64_t delay_ms) { peer_of(link).timer_ms = delay_ms; },
+    .resume_input = [](mt_link* link) { peer_of(link).input_resumed = true; },
+    .end_output = [](mt_link* link) { peer_of(link).output_ended = true; },
+    .stay_open = [](mt_link* link) { peer_of(link).stays_open = true; },
+    .give_up = [](mt_link* link, mt_str details) { peer_of(link).failure = view(details); }};
 
 Peer::Peer(const LoadedCodec& codec, Role role)
     : mt_link{.output = &output_,

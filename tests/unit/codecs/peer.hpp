@@ -67,6 +67,7 @@ class Peer : public mt_link {
   void pause(Exchange& exchange, bool paused) { codec_.pause(session_, &exchange, paused); }
   void close(Exchange& exchange);
   void drain(mt_drain_stage stage) { codec_.drain(session_, stage); }
+  void fire_timer() { codec_.timer(session_); }
   uint32_t concurrency() const { return codec_.concurrency(session_); }
 
   /// For tests that edit headers in place, as a filter might.
@@ -81,6 +82,10 @@ class Peer : public mt_link {
   std::deque<Exchange> exchanges;
   bool retired = false;
   std::string failure;
+  uint64_t timer_ms = 0;
+  bool input_resumed = false;
+  bool output_ended = false;
+  bool stays_open = false;
 
  private:
   const mt_codec& codec_;
