@@ -1,7 +1,5 @@
 #include "field_block.hpp"
 
-#include "syntax.hpp"
-
 namespace http1 {
 namespace {
 
@@ -36,7 +34,7 @@ void FieldBlock::keep_spelling() {
 // The block ends with a line end, which stops every scan below.
 
 std::optional<std::string_view> FieldBlock::take_line() {
-  const std::string_view line(next_, find_text_end(next_, end_));
+  const std::string_view line(next_, mortise::find_text_end(next_, end_));
   if (std::string_view(line.end(), kLineEnd.size()) != kLineEnd) return std::nullopt;
   next_ += line.size() + kLineEnd.size();
   --lines_left_;

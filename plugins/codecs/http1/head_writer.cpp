@@ -1,7 +1,6 @@
 #include "head_writer.hpp"
 
 #include "reason_phrase.hpp"
-#include "syntax.hpp"
 
 namespace http1 {
 namespace {
@@ -25,7 +24,7 @@ std::string_view pseudo_spelling(mortise::Headers headers, mt_token token) {
   const mt_header* header = mt_headers_find_token(headers.raw(), token);
   if (header == nullptr || header->spelling == nullptr) return {};
   const std::string_view text = header->spelling;
-  return find_text_end(text.begin(), text.end()) == text.end() ? text : "";
+  return mortise::is_field_text(text) ? text : "";
 }
 
 void capitalize_words(std::span<char> name) {

@@ -36,7 +36,7 @@ bool skip_quoted_string(std::string_view& text) {
 }
 
 bool are_chunk_extensions(std::string_view text) {
-  if (find_text_end(text.begin(), text.end()) != text.end()) return false;
+  if (!mortise::is_field_text(text)) return false;
   while (!text.empty()) {
     if (!skip_separator(text, ';') || !skip_token(text)) return false;
     if (skip_separator(text, '=') && !skip_token(text) && !skip_quoted_string(text)) return false;

@@ -18,17 +18,21 @@ void HeaderCollector::begin(mt_arena& arena, Kind kind) {
   block_ = {.headers = mt_headers_create(&arena, capacity), .kind = kind};
 }
 
-bool HeaderCollector::add(std::string_view name, std::string_view value) {
+HeaderCollector::Result HeaderCollector::add(std::string_view name, std::string_view value) {
   const mt_token token = mt_token_of(str(name));
   const bool extends_cookie = token == MT_TOKEN_COOKIE && has(MT_TOKEN_COOKIE);
   block_.bytes += (extends_cookie ? kCookieSeparator : name).size() + value.size();
   if (!extends_cookie) ++block_.count;
-  if (block_.bytes > link_.max_header_bytes || block_.count > link_.max_header_count) return false;
+  if (block_.bytes > link_.max_header_bytes || block_.count > link_.max_header_count) {
+    return Result::kPastLimits;
+  }
+  if (!block_.rules.admit(token, name, value)) return Result::kMalformed;
 
+  // Spaces at either end are trimmed, as they are in HTTP/1.
   value = mortise::trim(value);
   if (block_.kind == Kind::kTrailers &&
       !mortise::is_passed_on({.name = str(name), .value = str(value), .token = token})) {
-    return true;
+    return Result::kAdded;
   }
   if (extends_cookie) {
     extend_cookie(value);
@@ -38,7 +42,7 @@ bool HeaderCollector::add(std::string_view name, std::string_view value) {
   } else if (link_.server && !has(MT_TOKEN_AUTHORITY)) {
     push_copy(MT_TOKEN_AUTHORITY, ":authority", value);
   }
-  return true;
+  return Result::kAdded;
 }
 
 void HeaderCollector::push_copy(mt_token token, std::string_view name, std::string_view value) {

@@ -1,27 +1,30 @@
 #pragma once
 
-#include <mortise/codec.hpp>
+#include "field_rules.hpp"
 
 namespace http2 {
 
-/// Builds the headers of one received block, whose fields nghttp2 has already checked.
+/// Checks the fields of one received block, and builds its headers.
 class HeaderCollector {
  public:
   enum class Kind { kHead, kTrailers };
+  enum class Result { kAdded, kPastLimits, kMalformed };
 
   explicit HeaderCollector(const mt_link& link) : link_(link) {}
 
   void begin(mt_arena& arena, Kind kind);
 
-  /// Copies a field to the arena. False if it takes the block past the link's limits.
-  [[nodiscard]] bool add(std::string_view name, std::string_view value);
+  /// Copies a field to the arena.
+  [[nodiscard]] Result add(std::string_view name, std::string_view value);
 
   mt_headers* headers() const { return block_.headers; }
+  const FieldRules& rules() const { return block_.rules; }
 
  private:
   struct Block {
     mt_headers* headers = nullptr;
     Kind kind = Kind::kHead;
+    FieldRules rules;
     size_t bytes = 0;
     uint32_t count = 0;
     uint32_t cookie_index = 0;

@@ -1,5 +1,5 @@
-// The HTTP/2 codec. nghttp2 does the framing, HPACK and the checks of RFC 9113; bodies pass by it
-// without being copied.
+// The HTTP/2 codec. nghttp2 does the framing, HPACK and flow control; bodies pass by it without
+// being copied.
 #include "session.hpp"
 
 MORTISE_PLUGIN(.name = "http2", .version = MORTISE_VERSION,

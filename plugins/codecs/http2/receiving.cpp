@@ -12,6 +12,8 @@ using Receiving = Stream::Receiving;
 /// often.
 constexpr size_t kFeedSize = 64 * 1024;
 
+constexpr std::string_view kBrokenRule = "http2.violation.of.messaging.rule";
+
 }  // namespace
 
 void Session::set_receive_callbacks(nghttp2_session_callbacks* callbacks) {
@@ -23,8 +25,8 @@ void Session::set_receive_callbacks(nghttp2_session_callbacks* callbacks) {
         return session.failed_ ? int{NGHTTP2_ERR_CALLBACK_FAILURE} : 0;
       });
   nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(
-      callbacks, [](nghttp2_session*, const nghttp2_frame* frame, int error, void* user) noexcept {
-        self(user).on_invalid_frame(*frame, error);
+      callbacks, [](nghttp2_session*, const nghttp2_frame*, int error, void* user) noexcept {
+        if (error == NGHTTP2_ERR_REFUSED_STREAM) self(user).counters().stream_refused_errors.add();
         return 0;
       });
   nghttp2_session_callbacks_set_on_begin_headers_callback(
@@ -124,9 +126,17 @@ void Session::on_headers_begin(const nghttp2_frame& frame) {
 }
 
 bool Session::on_header(std::string_view name, std::string_view value) {
-  if (collecting_ == nullptr || collector_.add(name, value)) return true;
-  counters().header_overflow.add();
-  reset_malformed(*std::exchange(collecting_, nullptr), "http2.too_many_headers");
+  if (collecting_ == nullptr) return true;
+  const HeaderCollector::Result result = collector_.add(name, value);
+  if (result == HeaderCollector::Result::kAdded) return true;
+
+  Stream& stream = *std::exchange(collecting_, nullptr);
+  if (result == HeaderCollector::Result::kMalformed) {
+    refuse_headers(stream, "http2.invalid.header.field");
+  } else {
+    counters().header_overflow.add();
+    reset_malformed(stream, "http2.too_many_headers");
+  }
   return false;
 }
 
@@ -167,48 +177,59 @@ void Session::on_data_end(const nghttp2_frame& frame, bool end) {
   Stream* stream = find(frame.hd.stream_id);
   if (stream == nullptr) return;
   stream->exchange->bytes_received += kFrameHeaderSize + frame.hd.length;
+  if (stream->receiving == Receiving::kHead) return refuse_body(*stream);
   if (!end || stream->receiving != Receiving::kBody) return;
+  if (!stream->expected.count(0, end)) return refuse_body(*stream);
   stream->receiving = Receiving::kFinished;
   services.codec->body(stream->exchange, true, nullptr);
 }
 
-/// nghttp2 has already queued the stream's reset, or the connection's GOAWAY.
-void Session::on_invalid_frame(const nghttp2_frame& frame, int error) {
-  if (error == NGHTTP2_ERR_REFUSED_STREAM) counters().stream_refused_errors.add();
-  if (error != NGHTTP2_ERR_HTTP_HEADER && error != NGHTTP2_ERR_HTTP_MESSAGING) return;
-
-  counters().rx_messaging_error.add();
-  if (Stream* stream = find(frame.hd.stream_id); stream != nullptr && !stream->ended) {
-    reset_malformed(*stream, error == NGHTTP2_ERR_HTTP_HEADER
-                                 ? "http2.invalid.header.field"
-                                 : "http2.violation.of.messaging.rule");
-  }
-  if (!settings_.reset_on_invalid.value_or(link_.reset_on_invalid)) {
-    nghttp2_session_terminate_session(raw(), NGHTTP2_PROTOCOL_ERROR);
-  }
-}
-
 void Session::on_headers_end(Stream& stream, bool end) {
   mt_headers* headers = collector_.headers();
-  if (stream.receiving == Receiving::kBody) {
-    stream.receiving = Receiving::kFinished;
-    services.codec->body(stream.exchange, true, headers->count != 0 ? headers : nullptr);
-  } else if (link_.server) {
-    on_request(stream, headers, end);
-  } else if (!mt_status_is_interim(mt_headers_status(headers))) {
-    if (stream.tunnel != mortise::Tunnel::kNone) translate_tunnel_response(stream, headers);
-    stream.receiving = end ? Receiving::kFinished : Receiving::kBody;
-    services.codec->headers(stream.exchange, headers, end);
-  } else if (++stream.interim_responses <= mortise::kMaxInterimResponses) {
-    services.codec->headers(stream.exchange, headers, false);
-  } else {
-    reset_malformed(stream, "http2.too_many_interim_responses");
+  if (stream.receiving == Receiving::kHead) {
+    return link_.server ? on_request(stream, headers, end) : on_response(stream, headers, end);
   }
+  if (!end || !collector_.rules().is_trailers()) return refuse_headers(stream, kBrokenRule);
+  if (!stream.expected.count(0, end)) return refuse_body(stream);
+  stream.receiving = Receiving::kFinished;
+  services.codec->body(stream.exchange, true, headers->count != 0 ? headers : nullptr);
 }
 
-/// nghttp2 lets through some targets that HTTP/1 refuses, and both must admit the same requests.
+void Session::on_response(Stream& stream, mortise::Headers headers, bool end) {
+  const unsigned status = headers.status();
+  const bool interim = mt_status_is_interim(status);
+  if (!collector_.rules().is_response(status) || (interim && end)) {
+    return refuse_headers(stream, kBrokenRule);
+  }
+  if (interim) {
+    if (++stream.interim_responses > mortise::kMaxInterimResponses) {
+      return reset_malformed(stream, "http2.too_many_interim_responses");
+    }
+    return services.codec->headers(stream.exchange, headers.raw(), false);
+  }
+
+  if (stream.tunnel != mortise::Tunnel::kNone && status / 100 == 2) {
+    translate_acceptance(stream, headers);
+  } else {
+    const bool has_body = mortise::response_has_body(status, stream.head_request);
+    stream.expected = has_body ? collector_.rules().length() : mortise::BodyLength::zero();
+    if (!stream.expected.count(0, end)) return refuse_headers(stream, kBrokenRule);
+  }
+  stream.receiving = end ? Receiving::kFinished : Receiving::kBody;
+  services.codec->headers(stream.exchange, headers.raw(), end);
+}
+
+/// HTTP/2 allows some targets that HTTP/1 refuses, and both must admit the same requests.
 void Session::on_request(Stream& stream, mortise::Headers headers, bool end) {
-  if (headers[MT_TOKEN_METHOD] == "CONNECT") translate_connect(stream, headers);
+  if (!collector_.rules().is_request(headers, settings_.allow_connect)) {
+    return refuse_headers(stream, kBrokenRule);
+  }
+  if (headers[MT_TOKEN_METHOD] == "CONNECT") {
+    translate_connect(stream, headers);
+  } else {
+    stream.expected = collector_.rules().length();
+    if (!stream.expected.count(0, end)) return refuse_headers(stream, kBrokenRule);
+  }
   const std::string_view method = headers[MT_TOKEN_METHOD];
   stream.head_request = method == "HEAD";
 
@@ -232,6 +253,7 @@ void Session::on_data(int32_t id, std::string_view data) {
   nghttp2_session_consume_connection(raw(), data.size());
   Stream* stream = find(id);
   if (stream == nullptr || stream->receiving != Receiving::kBody) return;
+  if (!stream->expected.count(data.size(), false)) return refuse_body(*stream);
 
   services.buffer->share(stream->exchange->body, {data.data(), data.size(), input_block_});
   services.codec->body(stream->exchange, false, nullptr);
@@ -240,6 +262,19 @@ void Session::on_data(int32_t id, std::string_view data) {
   } else {
     nghttp2_session_consume_stream(raw(), id, data.size());
   }
+}
+
+void Session::refuse_headers(Stream& stream, std::string_view details) {
+  counters().rx_messaging_error.add();
+  reset_malformed(stream, details);
+  if (!settings_.reset_on_invalid.value_or(link_.reset_on_invalid)) {
+    nghttp2_session_terminate_session(raw(), NGHTTP2_PROTOCOL_ERROR);
+  }
+}
+
+void Session::refuse_body(Stream& stream) {
+  counters().rx_messaging_error.add();
+  reset_malformed(stream, kBrokenRule);
 }
 
 void Session::reset_malformed(Stream& stream, std::string_view details) {

@@ -88,6 +88,7 @@ bool Session::submit(Stream& stream, const mt_part& part) {
 
 bool Session::submit_request(Stream& stream, const mt_part& part) {
   const OutgoingHeaders headers(part.headers);
+  stream.head_request = headers.method == "HEAD";
   stream.tunnel = headers.tunnel();
   if (stream.tunnel == Tunnel::kNone) stream.length = headers.length;
   if (!headers.is_request() || !admit(stream, part)) return false;

@@ -38,8 +38,7 @@ auto make_options(const Settings& settings, const mt_link& link) {
   nghttp2_option* options = owner.get();
   nghttp2_option_set_no_auto_window_update(options, 1);
   nghttp2_option_set_no_closed_streams(options, 1);
-  // Such values are trimmed instead, as they are in HTTP/1.
-  nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
+  nghttp2_option_set_no_http_messaging(options, 1);  // See FieldRules.
   nghttp2_option_set_max_deflate_dynamic_table_size(options, settings.hpack_table_size);
   nghttp2_option_set_max_send_header_block_length(options, kMaxSentHeaderBlock);
   nghttp2_option_set_peer_max_concurrent_streams(options, settings.max_concurrent_streams);
@@ -144,8 +143,7 @@ void Session::on_stream_closed(Stream& stream, uint32_t error_code) {
   } else if (stream.reset_by_peer) {
     reset(stream, MT_RESET_BY_PEER, "http2.remote_reset", error_code);
   } else {
-    counters().rx_messaging_error.add();
-    reset_malformed(stream, "http2.violation.of.messaging.rule");
+    refuse_body(stream);
   }
 }
 

@@ -74,10 +74,12 @@ class Session {
   bool on_header(std::string_view name, std::string_view value);
   void on_frame(const nghttp2_frame& frame);
   void on_data_end(const nghttp2_frame& frame, bool end);
-  void on_invalid_frame(const nghttp2_frame& frame, int error);
   void on_headers_end(Stream& stream, bool end);
   void on_request(Stream& stream, mortise::Headers headers, bool end);
+  void on_response(Stream& stream, mortise::Headers headers, bool end);
   void on_data(int32_t id, std::string_view data);
+  void refuse_headers(Stream& stream, std::string_view details);
+  void refuse_body(Stream& stream);
   void reset_malformed(Stream& stream, std::string_view details);
 
   // sending.cpp
@@ -94,7 +96,7 @@ class Session {
 
   // tunnels.cpp
   void translate_connect(Stream& stream, mortise::Headers request) const;
-  static void translate_tunnel_response(const Stream& stream, mortise::Headers response);
+  static void translate_acceptance(const Stream& stream, mortise::Headers response);
   bool must_await_settings(const Stream& stream, const mt_part& part) const;
   bool hold(Stream& stream, const mt_part& part);
   void send_held();

@@ -35,6 +35,7 @@ struct Stream {
   mt_part held{};            ///< All of an upgrade's request, until the peer's SETTINGS come.
 
   Receiving receiving = Receiving::kHead;
+  mortise::BodyLength expected;
   unsigned interim_responses = 0;
   bool paused = false;
   size_t withheld_credit = 0;

@@ -31,8 +31,7 @@ void Session::translate_connect(Stream& stream, Headers request) const {
   }
 }
 
-void Session::translate_tunnel_response(const Stream& stream, Headers response) {
-  if (response.status() / 100 != 2) return;
+void Session::translate_acceptance(const Stream& stream, Headers response) {
   response.remove(MT_TOKEN_CONTENT_LENGTH);
   if (stream.tunnel != Tunnel::kUpgrade) return;
   response.set(MT_TOKEN_STATUS, "101");

@@ -9,6 +9,10 @@
 #include <string_view>
 #include <utility>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "buffer.hpp"
 #include "headers.hpp"
 #include "plugin.hpp"
@@ -50,6 +54,36 @@ constexpr CharacterSet kLowerTokenCharacters("az09", "!#$%&'*+-.^_`|~");
 constexpr CharacterSet kAuthorityCharacters("azAZ09", "-._~%!$&'()*+,;=:[]");
 /// Wider than the URI grammar, as browsers are: all but controls, the space and a fragment's '#'.
 constexpr CharacterSet kPathCharacters("$~\x80\xff", "!\"");
+
+constexpr bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
+
+/// The first control character, or `end`.
+inline const char* find_control(const char* next, const char* end) {
+#ifdef __SSE2__
+  for (; end - next >= 16; next += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(next));
+    const __m128i top_bits = _mm_and_si128(bytes, _mm_set1_epi8('\xe0'));
+    const __m128i below_space = _mm_cmpeq_epi8(top_bits, _mm_setzero_si128());
+    const __m128i deletes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\x7f'));
+    const int found = _mm_movemask_epi8(_mm_or_si128(below_space, deletes));
+    if (found != 0) return next + __builtin_ctz(found);
+  }
+#endif
+  while (next != end && !is_control(*next)) ++next;
+  return next;
+}
+
+/// The first character that a field value cannot hold, or `end`.
+inline const char* find_text_end(const char* next, const char* end) {
+  next = find_control(next, end);
+  while (next != end && *next == '\t') next = find_control(next + 1, end);
+  return next;
+}
+
+/// Whether `text` may be received as a field's value.
+inline bool is_field_text(std::string_view text) {
+  return find_text_end(text.begin(), text.end()) == text.end();
+}
 
 inline bool is_valid_path(std::string_view method, std::string_view path) {
   if (path == "*") return method == "OPTIONS";
@@ -129,15 +163,22 @@ class BodyLength {
     return true;
   }
 
+  static BodyLength zero() {
+    BodyLength length;
+    length.remaining_ = 0;
+    return length;
+  }
+
   bool declared() const { return remaining_.has_value(); }
   uint64_t remaining() const { return remaining_.value_or(0); }
 
   /// Counts a part's body. False if that makes the body too long, or ends it too soon.
-  [[nodiscard]] bool count(const mt_part& part) {
+  [[nodiscard]] bool count(const mt_part& part) { return count(body_size(part), part.end); }
+  [[nodiscard]] bool count(size_t size, bool end) {
     if (!remaining_) return true;
-    if (body_size(part) > *remaining_) return false;
-    *remaining_ -= body_size(part);
-    return !part.end || *remaining_ == 0;
+    if (size > *remaining_) return false;
+    *remaining_ -= size;
+    return !end || *remaining_ == 0;
   }
 
  private:

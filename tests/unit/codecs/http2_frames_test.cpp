@@ -81,11 +81,25 @@ TEST_CASE("http2 server: a malformed request resets its stream alone") {
   const auto with = [](const std::string& name, const std::string& value) {
     return headers_frame(1, request("GET", "/", {{name, value}}));
   };
+  const std::string unsized = headers_frame(1, request("PUT"), kNone);
   const std::string sized = headers_frame(1, request("PUT", "/", {{"content-length", "2"}}), kNone);
   for (const std::string& bytes :
        {with("Upper", "a"), with("a b", "c"), with("a", "b\r\nc: d"), with("connection", "close"),
         with("transfer-encoding", "chunked"), with("content-length", "1"), with(":path", "/"),
         headers_frame(1, request("GET /a")), headers_frame(1, request("GET", "/ a")),
+        with("a", "\x7f"), with("", "a"), with("te", "gzip"), with("upgrade", "a"),
+        with("keep-alive", "a"), with("proxy-connection", "a"), with("content-length", "-0"),
+        with(":status", "200"), with(":protocol", "a"), with(":other", "a"), with("host", ""),
+        headers_frame(1, request("GET", "/", {{"host", "a"}, {"host", "a"}})),
+        headers_frame(1, request("GET", "/", {{"content-length", "0"}, {"content-length", "0"}})),
+        headers_frame(1, request("GET", "*")), headers_frame(1, request("GET", "a")),
+        headers_frame(1, request("GET", "")), headers_frame(1, request("CONNECT")),
+        headers_frame(1, request("CONNECT", "/", {{":protocol", "websocket"}})),
+        headers_frame(1, {{":method", "GET"}, {":path", "/"}, {":scheme", "http"}}),
+        headers_frame(1, {{":method", "GET"}, {":path", "/"}, {":authority", "a"}}),
+        headers_frame(1, {{":method", "CONNECT"}, {"a", "b"}, {":authority", "a"}}),
+        unsized + headers_frame(1, {{"a", "b"}}, kNone),
+        unsized + headers_frame(1, {{":path", "/"}}), sized + headers_frame(1, {{"a", "b"}}),
         sized + frame(kData, kEndStream, 1, "a"), sized + frame(kData, kEndStream, 1, "abc")}) {
     Server server;
     server.receive(bytes);
@@ -94,6 +108,26 @@ TEST_CASE("http2 server: a malformed request resets its stream alone") {
     CHECK(server.written() == reset_frame(1, kProtocolError));
     server.receive(headers_frame(3, request("GET")));
     CHECK(server.last().received.end);
+  }
+}
+
+TEST_CASE("http2 client: a malformed response never looks whole") {
+  const LoadedCodec codec("http2");
+  const auto head = [](const Fields& fields) { return headers_frame(1, fields, kNone); };
+  const std::string data = frame(kData, kEndStream, 1, "hi");
+  for (const std::string& bytes :
+       {head({{"a", "b"}}), head(response(20)), head(response(2000)), head(response(101)),
+        head({{":status", "2x0"}}), head({{":status", "099"}}),
+        head(response(200, {{":path", "/"}})), head(response(200, {{"connection", "close"}})),
+        head(response(204, {{"content-length", "1"}})), headers_frame(1, response(103)),
+        headers_frame(1, response(200, {{"content-length", "1"}})), head(response(103)) + data,
+        head(response(304)) + data, head(response(200, {{"content-length", "1"}})) + data,
+        head(response(200, {{"content-length", "3"}})) + data}) {
+    Peer client(codec, Role::kClient);
+    const Exchange& exchange = client.start({request("GET")});
+    client.receive(frame(kSettings, kNone, 0) + bytes);
+    CHECK(exchange.reset == MT_RESET_PROTOCOL_ERROR);
+    CHECK_FALSE(exchange.received.end);
   }
 }
 
