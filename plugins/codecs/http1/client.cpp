@@ -9,7 +9,8 @@ using mortise::Tunnel;
 
 /// Whether a request with no body should say so. Some servers answer 411 otherwise.
 bool expects_body(std::string_view method) {
-  return method != "GET" && method != "HEAD" && method != "DELETE" && method != "TRACE" && method != "CONNECT";
+  return method != "GET" && method != "HEAD" && method != "DELETE" && method != "TRACE" &&
+         method != "CONNECT";
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ mt_receive_result Client::read(mortise::Buffer input, bool eof) {
 
 Verdict Client::read_head(FieldBlock& block) {
   ResponseHead head;
-  if (const Verdict fault = parse_response(block, current_.asked, settings_, link_, head)) return fault;
+  if (const Verdict fault = parse_response(block, current_.asked, settings_, link_, head))
+    return fault;
   if (!mt_status_is_interim(head.status)) {
     if (current_.tunnel == TunnelState::kAsked) {
       settle_tunnel(mortise::accepts_tunnel(current_.asked.tunnel, head.status));

@@ -88,7 +88,8 @@ Verdict parse_fields(FieldBlock& block, Head& head, ControlFields& control) {
 }
 
 /// `unmarked` is the framing of a message that has neither a length nor a coding.
-Verdict choose_framing(const ControlFields& control, Framing unmarked, const Settings& settings, Head& head) {
+Verdict choose_framing(const ControlFields& control, Framing unmarked, const Settings& settings,
+                       Head& head) {
   if (control.codings != 0) {
     if (head.length.declared()) {
       if (!settings.allow_chunked_length) return &kLengthAndChunked;

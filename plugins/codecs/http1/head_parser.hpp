@@ -34,8 +34,8 @@ struct ResponseHead : Head {
 Verdict parse_request(FieldBlock& block, const Settings& settings, const mt_link& link,
                       RequestHead& head);
 
-Verdict parse_response(FieldBlock& block, Asked asked, const Settings& settings, const mt_link& link,
-                       ResponseHead& head);
+Verdict parse_response(FieldBlock& block, Asked asked, const Settings& settings,
+                       const mt_link& link, ResponseHead& head);
 
 /// Leaves `trailers` alone if there are none to pass on.
 Verdict parse_trailers(FieldBlock& block, const mt_link& link, mt_headers*& trailers);

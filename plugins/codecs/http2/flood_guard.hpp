@@ -8,7 +8,7 @@ namespace http2 {
 class FloodGuard {
  public:
   struct Flood {
-    mortise::LazyCounter Counters::*counter;
+    mortise::LazyCounter Counters::* counter;
     std::string_view details;
   };
 
@@ -20,7 +20,7 @@ class FloodGuard {
                                         "http2.inbound_window_update_frames_flood"};
   static constexpr Flood kOutbound{&Counters::outbound_flood, "http2.outbound_frames_flood"};
   static constexpr Flood kOutboundControl{&Counters::outbound_control_flood,
-                                          "http2.outbound_control_frames_flood"};
+                                          "http2.outbound_frames_flood"};
 
   FloodGuard(const FloodLimits& limits, const mt_link& link) : limits_(limits), link_(link) {}
 

@@ -40,9 +40,8 @@ void Session::translate_acceptance(const Stream& stream, Headers response) {
 
 bool Session::must_await_settings(const Stream& stream, const mt_part& part) const {
   if (has_peer_settings_ || link_.server) return false;
-  return stream.held.headers ||
-         (stream.sending == Stream::Sending::kHead && part.headers &&
-          mt_headers_find_token(part.headers, MT_TOKEN_UPGRADE) != nullptr);
+  return stream.held.headers || (stream.sending == Stream::Sending::kHead && part.headers &&
+                                 mt_headers_find_token(part.headers, MT_TOKEN_UPGRADE) != nullptr);
 }
 
 bool Session::hold(Stream& stream, const mt_part& part) {
