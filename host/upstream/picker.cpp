@@ -1,5 +1,7 @@
 #include "upstream/picker.hpp"
 
+#include <algorithm>
+
 #include "io/log.hpp"
 #include "mortise/headers.hpp"
 #include "upstream/worker_clusters.hpp"
@@ -13,6 +15,20 @@ constexpr uint32_t kMostRepicks = 1000;
 bool was_tried(const Tried* tried, const Endpoint* endpoint) {
   while (tried != nullptr && tried->endpoint != endpoint) tried = tried->earlier;
   return tried != nullptr;
+}
+
+bool has_all(const Member& member, const mt_metadata_fields& wanted) {
+  const config::Fields& own = config::Metadata::fields(member.metadata.get(), "envoy.lb");
+  return std::ranges::all_of(std::span(wanted.items, wanted.count), [&](const auto& field) {
+    const mt_metadata_field* found = own.find(view(field.key));
+    return found != nullptr && mt_equal(found->json, field.json);
+  });
+}
+
+bool is_unwanted(const Member& member, const mt_upstream_options& options, const Tried* tried) {
+  return (!options.may_repeat && was_tried(tried, member.endpoint.get())) ||
+         std::ranges::any_of(std::span(options.omitted, options.omitted_count),
+                             [&](const auto& fields) { return has_all(member, fields); });
 }
 
 /// Those of the attempts up to the last whole multiple of `attempts_per_priority`.
@@ -95,7 +111,7 @@ Destination pick_destination(const mt_upstream_options& options, mt_pick_request
   const Selector::Priorities avoided = priorities_to_avoid(tried, options.attempts_per_priority);
   Destination found = pick_once(cluster, request, avoided);
   while (found.place.member && request.repick++ < std::min(options.repicks, kMostRepicks) &&
-         was_tried(tried, found.place.member->endpoint.get())) {
+         is_unwanted(*found.place.member, options, tried)) {
     if (!request.has_hash) request.hash = io::random_bits();
     found = pick_once(cluster, request, avoided);
   }

@@ -10,6 +10,7 @@
 #ifndef MORTISE_ABI_UPSTREAM_H
 #define MORTISE_ABI_UPSTREAM_H
 
+#include "endpoint.h"
 #include "http.h"
 #include "owner.h"
 
@@ -73,6 +74,10 @@ typedef struct mt_upstream_options {
   mt_upstream* previous;
   uint32_t repicks; /* How often to pick again on getting an endpoint already tried. */
   uint32_t attempts_per_priority; /* Unless 0: after each this many, leave the priorities tried. */
+  bool may_repeat;                /* An endpoint already tried is no reason to pick again. */
+  /* More reasons to pick again: an endpoint's "envoy.lb" metadata has all of one of these sets. */
+  const mt_metadata_fields* omitted;
+  size_t omitted_count;
 } mt_upstream_options;
 
 /* What only the sender knows, for the cluster's stats and its outlier detection. */
