@@ -117,6 +117,7 @@ void Outgoing::on_response(const mt_part& part) {
     endpoint.stats[effective >= 500 ? rq_error : rq_success].add();
     if (settings().outliers) settings().outliers->note_response(endpoint, effective);
     if (previous_) previous_->retry_.reset();
+    retry_.reset();  // A hedged attempt can answer before its successor does.
     write_record();
   }
   if (part.end) {
