@@ -145,10 +145,15 @@ Trace::Trace(const Tracing& tracing, StreamInfo& info, const TraceRules* route,
   if (!tracing.tracer_) return;
 
   owner_.set_up(*tracing.tracer_, scope, *info.arena, 0);
-  const mt_span_start start{sizeof(start), info.arena, info.request, nullptr,
-                            info.trace_reason != TraceReason::not_traceable};
+  const mt_span_start start{sizeof(start),
+                            info.arena,
+                            info.request,
+                            nullptr,
+                            info.trace_reason != TraceReason::not_traceable,
+                            tracing.is_client()};
   info.span = span_ = tracing.vtable_.start(owner_.config, &start);
   operation_ = name_operation();
+  authority_ = request[MT_TOKEN_AUTHORITY];
 }
 
 std::string_view Trace::name_operation() {
@@ -156,12 +161,12 @@ std::string_view Trace::name_operation() {
   std::string_view name = route_ ? std::string_view(route_->decorator) : "";
   if (tracing_.outbound_) {
     if (!name.empty() && route_->propagates_decorator) request.set(kOperationHeader, name);
-    return name.empty() ? info_.arena->join({"egress ", request[MT_TOKEN_AUTHORITY]}) : name;
+    return name;
   }
   // The proxy before this one may have named it.
   if (!request[kOperationHeader].empty()) name = request[kOperationHeader];
   request.remove(kOperationHeader);
-  return name.empty() ? request[MT_TOKEN_AUTHORITY] : name;
+  return name;
 }
 
 void Trace::on_response(Headers response) {
@@ -174,7 +179,7 @@ void Trace::on_response(Headers response) {
 
 void* Trace::begin_attempt(mt_headers& request) {
   if (span_ == nullptr) return nullptr;
-  const mt_span_start start{sizeof(start), info_.arena, &request, span_, span_->sampled};
+  const mt_span_start start{sizeof(start), info_.arena, &request, span_, span_->sampled, true};
   mt_span* child =
       tracing_.has_upstream_spans_ ? tracing_.vtable_.start(owner_.config, &start) : nullptr;
   tracing_.vtable_.inject(owner_.config, child ? child : span_, &request);
@@ -255,12 +260,14 @@ void Trace::finish() {
   const std::optional<Format>& named =
       route_ && route_->operation ? route_->operation : tracing_.rules_.operation;
   if (named) operation_ = info_.arena->copy(named->expand(info_));
-  report(*span_, operation_, tracing_.outbound_ && !tracing_.has_upstream_spans_, info_.started_us,
-         tags);
+  report(*span_, operation_, tracing_.is_client(), info_.started_us, tags);
 }
 
 void Trace::report(const mt_span& span, std::string_view operation, bool is_client,
                    uint64_t started_us, const Tags& tags) {
+  const std::string_view authority = operation.empty() ? authority_ : "";
+  if (operation.empty())
+    operation = tracing_.outbound_ ? info_.arena->join({"egress ", authority}) : "ingress";
   const mt_span_report report{
       .size = sizeof(report),
       .operation = str(operation),
@@ -269,7 +276,8 @@ void Trace::report(const mt_span& span, std::string_view operation, bool is_clie
       .duration_us = std::max<uint64_t>(io::Loop::current().now_us() - started_us, 1),
       .local_address = str(info_.connection->local.text()),
       .tags = tags.all().data(),
-      .tag_count = tags.all().size()};
+      .tag_count = tags.all().size(),
+      .authority = str(authority)};
   tracing_.vtable_.finish(&owner_, &span, &report);
 }
 

@@ -39,6 +39,8 @@ class Tracing {
   friend class Trace;
 
   TraceReason decide(const StreamInfo& info, const TraceRules* route) const;
+  /// Whether a request's own span stands for what the proxy sends.
+  bool is_client() const { return outbound_ && !has_upstream_spans_; }
 
   TraceRules rules_;
   plugin::InstancePtr tracer_;  ///< Null if there is no provider, which leaves only the sampling.
@@ -80,7 +82,8 @@ class Trace {
   const TraceRules* route_;
   plugin::Owner owner_{};
   mt_span* span_ = nullptr;
-  std::string_view operation_;
+  std::string_view operation_;  ///< Empty if nothing has named the span.
+  std::string_view authority_;  ///< As the client sent it.
 };
 
 }  // namespace mortise::http

@@ -20,7 +20,8 @@ typedef struct mt_span_start {
   mt_arena* arena;           /* The stream's. */
   const mt_headers* request; /* Where a span without a parent looks for its caller's context. */
   const mt_span* parent;     /* Or null. */
-  bool sampled;              /* The host's decision, which a caller's overrides. */
+  bool sampled;              /* The host's decision, which the tracer weighs with a caller's. */
+  bool is_client;            /* As in the span's report. */
 } mt_span_start;
 
 /* Frozen. */
@@ -39,6 +40,8 @@ typedef struct mt_span_report {
   mt_str local_address; /* "ip:port" */
   const mt_tag* tags;   /* Each name appears once. */
   size_t tag_count;
+  /* Empty unless `operation` is just "ingress" or "egress AUTHORITY", for lack of a chosen name. */
+  mt_str authority;
 } mt_span_report;
 
 #define MT_TRACER "mortise.tracer/1"
