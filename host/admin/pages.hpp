@@ -15,15 +15,18 @@ class ListenerManager;
 namespace mortise::plugin {
 class Reloader;
 }
+namespace mortise::stats {
+class View;
+}
 namespace mortise::upstream {
 class ClusterManager;
 }
 
 namespace mortise::admin {
 
-void add_stats_pages(Pages& pages);
 void add_runtime_pages(Pages& pages, config::RuntimeLayers& runtime);
 void add_listener_pages(Pages& pages, net::ListenerManager& listeners, io::Workers& workers);
+void add_stats_pages(Pages& pages, const stats::View& view);
 void add_cluster_pages(Pages& pages, const upstream::ClusterManager& clusters);
 void add_plugin_pages(Pages& pages, plugin::Reloader& reloader);
 

@@ -62,6 +62,7 @@ void Server::read_config(const config::Node& bootstrap) {
     clusters_.set_local_cluster(local);
   for (const config::Node& listener : resources["listeners"].items()) listeners_.add(listener);
   overload_.emplace(bootstrap["overload_manager"], listeners_);
+  stats_.emplace(bootstrap, registry_);
 }
 
 std::unique_ptr<net::NetworkFilter> Server::make_network_filters(
@@ -76,7 +77,7 @@ admin::Pages Server::admin_pages() {
   };
   admin::Pages pages{
       {"/ready", "200 when the proxy is serving", admin::Page::Effect::reads, ready}};
-  admin::add_stats_pages(pages);
+  admin::add_stats_pages(pages, stats_->view());
   admin::add_runtime_pages(pages, runtime_);
   admin::add_listener_pages(pages, listeners_, *workers_);
   admin::add_cluster_pages(pages, clusters_);
@@ -90,6 +91,7 @@ void Server::start() {
   if (admin_address_) admin_socket = std::move(admin_address_->listen(1).front());
 
   overload_->start();
+  stats_->start();
   start_deadline_.start(kLongestStart);
   clusters_.start([this] { go_live(); });
   stats::named("server.concurrency", stats::Kind::gauge)
@@ -133,6 +135,7 @@ void Server::run() {
     stop();
   });
   while (!ended) loop_.run();
+  stats_->flush();
 }
 
 void Server::stop() {

@@ -7,6 +7,7 @@
 #include "plugin/watcher.hpp"
 #include "server/options.hpp"
 #include "server/overload.hpp"
+#include "server/stats_flusher.hpp"
 #include "upstream/cluster_manager.hpp"
 
 namespace mortise::admin {
@@ -59,6 +60,7 @@ class Server {
   upstream::ClusterManager clusters_;
   net::ListenerManager listeners_;
   std::optional<OverloadManager> overload_;
+  std::optional<StatsFlusher> stats_;
   io::Timer start_deadline_{io::Callback::to<&Server::on_start_deadline>(this)};
   bool listening_ = false;
   std::atomic<bool> live_ = false;

@@ -1,6 +1,7 @@
 #include "server/services.hpp"
 
 #include "http/services.hpp"
+#include "net/datagram.hpp"
 #include "net/exchange.hpp"
 #include "plugin/services.hpp"
 #include "upstream/cluster.hpp"
@@ -12,6 +13,7 @@ void provide_all_services() {
   using plugin::provide_service;
   plugin::provide_basic_services();
   provide_service(MT_CODEC_SERVICE, &net::kCodecService);
+  provide_service(MT_DATAGRAM_SERVICE, &net::kDatagramService);
   provide_service(MT_LOG_FILE_SERVICE, &plugin::kLogFileService);
   provide_service(MT_CLUSTER_SERVICE, &upstream::kClusterService);
   provide_service(MT_HTTP_CALL_SERVICE, &upstream::kHttpCallService);

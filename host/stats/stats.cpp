@@ -135,7 +135,7 @@ void Stat::record(uint64_t value) const {
   bins->record(value);
 }
 
-void for_each(const std::function<void(const Reading&)>& visit) {
+void for_each(const std::function<void(const Reading&)>& visit, std::optional<Kind> only) {
   // The lock is not held while visiting, so that a long scrape delays nobody.
   std::vector<const Record*> records;
   std::vector<int64_t*> threads;
@@ -148,6 +148,7 @@ void for_each(const std::function<void(const Reading&)>& visit) {
     uint32_t cell = record->first_cell;
     for (const Definition& definition : record->definitions) {
       Reading reading{record->prefix, definition.name, definition.kind, cell++, 0, nullptr};
+      if (only && definition.kind != only) continue;
       Distribution distribution;
       if (definition.kind == Kind::histogram) {
         for (int64_t* cells : threads) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -122,9 +123,11 @@ struct Reading {
   uint32_t cell;                     ///< Tells stats apart.
   int64_t value;                     ///< Of a counter or a gauge.
   const Distribution* distribution;  ///< Of a histogram; or null.
+
+  bool is_used() const { return distribution ? !distribution->bins.empty() : value != 0; }
 };
 
-/// Visits every listed stat, in no order. Any thread may call it.
-void for_each(const std::function<void(const Reading&)>& visit);
+/// Visits every listed stat, or those of one kind, in no order. Any thread may call it.
+void for_each(const std::function<void(const Reading&)>& visit, std::optional<Kind> only = {});
 
 }  // namespace mortise::stats

@@ -52,14 +52,14 @@ mt_factory logger_factory(const char* name, const char* type_url) {
 }  // namespace
 
 MORTISE_PLUGIN(
-    .name = "file_logger", .version = MORTISE_VERSION,
-    .factories = {
-        logger_factory<FileLogger>(
-            "envoy.access_loggers.file",
-            "type.googleapis.com/envoy.extensions.access_loggers.file.v3.FileAccessLog"),
-        logger_factory<StdoutLogger>(
-            "envoy.access_loggers.stdout",
-            "type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog"),
-        logger_factory<StderrLogger>(
-            "envoy.access_loggers.stderr",
-            "type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StderrAccessLog")})
+        .name = "file_logger", .version = MORTISE_VERSION,
+        .factories = {
+            logger_factory<FileLogger>(
+                "envoy.access_loggers.file",
+                "type.googleapis.com/envoy.extensions.access_loggers.file.v3.FileAccessLog"),
+            logger_factory<StdoutLogger>(
+                "envoy.access_loggers.stdout",
+                "type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog"),
+            logger_factory<StderrLogger>(
+                "envoy.access_loggers.stderr",
+                "type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StderrAccessLog")})
