@@ -1,4 +1,7 @@
-"""The origin servers: nginx for HTTP/1 and nghttpd for HTTP/2. Both serve /body."""
+"""The origin servers: nginx for HTTP/1 and nghttpd for HTTP/2. Both serve /body.
+
+nginx also stands in for a Zipkin collector, and discards what is posted to /spans.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +35,10 @@ def _nginx(row: Row, workspace: Workspace, port: int) -> list[str]:
         server {{
             listen {LOOPBACK}:{port} backlog=4096;
             root {workspace.directory}/www;
+            location = /spans {{
+                client_max_body_size 0;
+                return 202;
+            }}
         }}
     """
     return nginx_command("nginx", workspace, "backend", http)

@@ -23,6 +23,10 @@ class Row:
     body_size: int = KIB
     tuned: bool = True
     """False leaves Envoy's settings at their defaults, and so has only Mortise and Envoy run."""
+    logged: bool = False
+    """Each request goes to a file, in the default format. Only for a row that is not tuned."""
+    traced: bool = False
+    """Each request's span goes to a Zipkin collector. Only for a row that is not tuned."""
 
     @property
     def in_flight(self) -> int:
@@ -36,6 +40,8 @@ class Row:
 ROWS = (
     Row("h1-h1", "h1 → h1", "h1", "h1", connections=256),
     Row("h1-h1-defaults", "h1 → h1, default settings", "h1", "h1", connections=256, tuned=False),
+    Row("h1-h1-log", "h1 → h1, access log", "h1", "h1", connections=256, tuned=False, logged=True),
+    Row("h1-h1-zipkin", "h1 → h1, Zipkin", "h1", "h1", connections=256, tuned=False, traced=True),
     Row("h2-h1", "h2 → h1", "h2", "h1", connections=8, streams=32),
     Row("h2-h2", "h2 → h2", "h2", "h2", connections=8, streams=32),
     Row("tls-h1-h1", "TLS h1 → h1", "h1", "h1", connections=64, tls=True),

@@ -9,7 +9,10 @@ HTTP_PROTOCOL_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"
 
 
 def bootstrap(site: Site) -> Message:
-    return {"static_resources": {"listeners": [_listener(site)], "clusters": [_cluster(site)]}}
+    clusters = [_cluster(site, "backend")]
+    if site.row.traced:
+        clusters.append(_cluster(site, "zipkin"))
+    return {"static_resources": {"listeners": [_listener(site)], "clusters": clusters}}
 
 
 def _listener(site: Site) -> Message:
@@ -34,11 +37,33 @@ def _connection_manager(site: Site) -> Message:
     }
     if tuned:
         config["generate_request_id"] = False
+    if site.row.logged:
+        config["access_log"] = [_access_log(site)]
+    if site.row.traced:
+        config["tracing"] = {"provider": _zipkin()}
     return _extension(
         "envoy.filters.network.http_connection_manager",
         "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
         config,
     )
+
+
+def _access_log(site: Site) -> Message:
+    empty_file = site.workspace.write("access.log", "")
+    return _extension(
+        "envoy.access_loggers.file",
+        "envoy.extensions.access_loggers.file.v3.FileAccessLog",
+        {"path": empty_file},
+    )
+
+
+def _zipkin() -> Message:
+    collector: Message = {
+        "collector_cluster": "zipkin",
+        "collector_endpoint": "/spans",
+        "collector_endpoint_version": "HTTP_JSON",
+    }
+    return _extension("envoy.tracers.zipkin", "envoy.config.trace.v3.ZipkinConfig", collector)
 
 
 def _tls(site: Site) -> Message:
@@ -54,12 +79,12 @@ def _tls(site: Site) -> Message:
     )
 
 
-def _cluster(site: Site) -> Message:
+def _cluster(site: Site, name: str) -> Message:
     endpoint = {"endpoint": {"address": _address(site.backend_port)}}
     cluster: Message = {
-        "name": "backend",
+        "name": name,
         "type": "STATIC",
-        "load_assignment": {"cluster_name": "backend", "endpoints": [{"lb_endpoints": [endpoint]}]},
+        "load_assignment": {"cluster_name": name, "endpoints": [{"lb_endpoints": [endpoint]}]},
     }
     if site.row.tuned:
         limits = ("max_connections", "max_pending_requests", "max_requests", "max_retries")
