@@ -5,6 +5,7 @@
 #include "net/exchange.hpp"
 #include "plugin/services.hpp"
 #include "upstream/cluster.hpp"
+#include "upstream/cluster_facts.hpp"
 #include "upstream/services.hpp"
 
 namespace mortise::server {
@@ -15,6 +16,7 @@ void provide_all_services() {
   provide_service(MT_CODEC_SERVICE, &net::kCodecService);
   provide_service(MT_DATAGRAM_SERVICE, &net::kDatagramService);
   provide_service(MT_LOG_FILE_SERVICE, &plugin::kLogFileService);
+  provide_service(MT_CLUSTER_FACTS_SERVICE, &upstream::kClusterFactsService);
   provide_service(MT_CLUSTER_SERVICE, &upstream::kClusterService);
   provide_service(MT_HTTP_CALL_SERVICE, &upstream::kHttpCallService);
   provide_service(MT_PROBE_SERVICE, &upstream::kProbeService);

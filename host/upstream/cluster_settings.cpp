@@ -6,6 +6,10 @@ namespace mortise::upstream {
 namespace {
 
 constexpr std::string_view kHttpOptions = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
+constexpr std::string_view kRedisOptions =
+    "envoy.extensions.filters.network.redis_proxy.v3.RedisProtocolOptions";
+constexpr std::string_view kForwardProxy =
+    "envoy.extensions.clusters.dynamic_forward_proxy.v3.ClusterConfig";
 
 }  // namespace
 
@@ -67,10 +71,19 @@ ClusterSettings::ClusterSettings(const config::Node& cluster, const ClusterSetti
       http.common["max_response_headers_kb"].integer(header_limits.bytes / 1024) * 1024;
   const std::string header =
       io::to_lower(http.upstream["override_auto_sni_header"].string(":authority"));
-  if (http.upstream["auto_sni"].boolean()) sni_header = header;
-  must_match_sni = http.upstream["auto_san_validation"].boolean();
+  const bool follows_host =
+      !http.upstream && cluster["cluster_type"]["typed_config"].type() == kForwardProxy;
+  if (http.upstream["auto_sni"].boolean(follows_host)) sni_header = header;
+  must_match_sni = http.upstream["auto_san_validation"].boolean(follows_host);
   if (must_match_sni && sni_header.empty())
     http.upstream.fail("auto_san_validation needs auto_sni");
+
+  if (const config::Node login =
+          cluster["typed_extension_protocol_options"]["envoy.filters.network.redis_proxy"]) {
+    login.expect_type(kRedisOptions);
+    if (login["auth_username"]) username = config::read_data_source(login["auth_username"]);
+    if (login["auth_password"]) password = config::read_data_source(login["auth_password"]);
+  }
 }
 
 ClusterSettings ClusterSettings::for_probes() const {

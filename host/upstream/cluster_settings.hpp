@@ -58,6 +58,8 @@ struct ClusterSettings {
   net::HeaderLimits header_limits;
   std::string sni_header;  ///< With auto_sni, the header that gives it; or empty.
   bool must_match_sni;
+  std::string username;  ///< With the password, for a protocol whose connections log in.
+  std::string password;
 };
 
 }  // namespace mortise::upstream
