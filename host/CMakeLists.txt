@@ -16,6 +16,7 @@ host_layer(config mortise_io protobuf::libprotobuf nlohmann_json::nlohmann_json 
 host_layer(stats mortise_config)
 host_layer(plugin mortise_stats OpenSSL::Crypto ${LTDL_LIBRARY} ${CMAKE_DL_LIBS})
 host_layer(net mortise_plugin OpenSSL::SSL Poco::Net)
+target_link_libraries(mortise_net PRIVATE PkgConfig::cares)
 host_layer(upstream mortise_net)
 host_layer(http mortise_upstream PkgConfig::xxhash)
 host_layer(admin mortise_http)

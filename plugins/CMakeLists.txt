@@ -10,6 +10,7 @@ function(shipped_plugin name folder)
   add_dependencies(proxy ${name})
 endfunction()
 
+shipped_plugin(dns_cluster clusters/dns)
 shipped_plugin(file_logger loggers/file)
 shipped_plugin(header_mutation filters/http/header_mutation)
 shipped_plugin(http1 codecs/http1)

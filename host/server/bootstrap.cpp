@@ -5,6 +5,7 @@
 #include "config/validator.hpp"
 #include "io/file.hpp"
 #include "io/text.hpp"
+#include "net/dns_rules.hpp"
 
 namespace mortise::server {
 namespace {
@@ -53,6 +54,7 @@ std::unique_ptr<config::Value> read_bootstrap(const Options& options) {
   if (!bootstrap) throw config::Error("there is no config: give -c FILE or --config-yaml TEXT");
   config::validate(*bootstrap);
   describe_environment(config::Node(bootstrap.get())["node"], options);
+  net::ResolverOptions::set_default(config::Node(bootstrap.get()));
   return bootstrap;
 }
 

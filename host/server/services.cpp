@@ -2,6 +2,7 @@
 
 #include "http/services.hpp"
 #include "net/datagram.hpp"
+#include "net/dns_service.hpp"
 #include "net/exchange.hpp"
 #include "plugin/services.hpp"
 #include "upstream/cluster.hpp"
@@ -16,6 +17,7 @@ void provide_all_services() {
   provide_service(MT_CODEC_SERVICE, &net::kCodecService);
   provide_service(MT_DATAGRAM_SERVICE, &net::kDatagramService);
   provide_service(MT_LOG_FILE_SERVICE, &plugin::kLogFileService);
+  provide_service(MT_DNS_SERVICE, &net::kDnsService);
   provide_service(MT_CLUSTER_FACTS_SERVICE, &upstream::kClusterFactsService);
   provide_service(MT_CLUSTER_SERVICE, &upstream::kClusterService);
   provide_service(MT_HTTP_CALL_SERVICE, &upstream::kHttpCallService);
