@@ -13,6 +13,20 @@ double percent(const config::Node& node, double fallback) {
   return node ? node["value"].number() : fallback;
 }
 
+std::string stat_prefix_of(const config::Node& cluster) {
+  return io::concat("cluster.", cluster["alt_stat_name"].string(cluster["name"].string()), '.');
+}
+
+/// Envoy ignores the settings of policies that the cluster does not use.
+void accept_other_policies(const config::Node& cluster, std::string_view policy) {
+  for (const char* other : {"least_request", "maglev", "ring_hash", "round_robin"}) {
+    if (other != policy) cluster[io::concat(other, "_lb_config")].accept();
+  }
+  if (policy != "maglev" && policy != "ring_hash") {
+    cluster["common_lb_config"]["consistent_hashing_lb_config"].accept();
+  }
+}
+
 }  // namespace
 
 Balancing::Balancing(const config::Node& cluster, plugin::Builder& builder) {
@@ -21,7 +35,8 @@ Balancing::Balancing(const config::Node& cluster, plugin::Builder& builder) {
   common["update_merge_window"];  // Every change is published in the turn in which it is made.
   if (const config::Node policies = cluster["load_balancing_policy"]) {
     cluster["lb_policy"];  // Envoy ignores it beside the newer field.
-    read_policies(policies, builder);
+    accept_other_policies(cluster, "");
+    read_policies(policies, builder, stat_prefix_of(cluster));
   } else {
     read_localities(common);
     read_legacy_policy(cluster, builder);
@@ -38,7 +53,8 @@ Balancing::Balancing(const config::Node& cluster, plugin::Builder& builder) {
 }
 
 // The first policy that a plugin provides is used. The last must be, if none before it is.
-void Balancing::read_policies(const config::Node& list, plugin::Builder& builder) {
+void Balancing::read_policies(const config::Node& list, plugin::Builder& builder,
+                              std::string_view stat_prefix) {
   const std::vector<config::Node> policies = list["policies"].items();
   if (policies.empty()) list.fail("needs a policy");
   for (const config::Node& policy : policies) {
@@ -46,15 +62,15 @@ void Balancing::read_policies(const config::Node& list, plugin::Builder& builder
     const config::Node any = extension["typed_config"];
     extension["name"];
     if (!balancer && any.type() == kWeightedLocalities) {
-      read_policies(any["endpoint_picking_policy"], builder);
+      read_policies(any["endpoint_picking_policy"], builder, stat_prefix);
       weighs_localities = true;
     } else if (!balancer && !subsetter && builder.has_type(MT_SUBSETTER, any.type())) {
-      subsetter = builder.typed(MT_SUBSETTER, any);
-      read_policies(any["subset_lb_policy"], builder);
-      weighs_localities = any["locality_weight_aware"].boolean() && weighs_localities;
+      subsetter = builder.typed(MT_SUBSETTER, any, stat_prefix);
+      read_policies(any["subset_lb_policy"], builder, stat_prefix);
+      read_subset_localities(any);
     } else if (!balancer &&
                (&policy == &policies.back() || builder.has_type(MT_LOAD_BALANCER, any.type()))) {
-      balancer = builder.extension(MT_LOAD_BALANCER, extension);
+      balancer = builder.extension(MT_LOAD_BALANCER, extension, stat_prefix);
       read_localities(any["locality_lb_config"] ? any["locality_lb_config"] : any);
     } else {
       policy.accept();
@@ -63,15 +79,22 @@ void Balancing::read_policies(const config::Node& list, plugin::Builder& builder
 }
 
 void Balancing::read_legacy_policy(const config::Node& cluster, plugin::Builder& builder) {
-  const std::string name =
-      io::concat(kPolicyPrefix, io::to_lower(cluster["lb_policy"].string("ROUND_ROBIN")));
+  const std::string policy = io::to_lower(cluster["lb_policy"].string("ROUND_ROBIN"));
+  const std::string name = io::concat(kPolicyPrefix, policy);
   builder.expect_factory(MT_LOAD_BALANCER, name, cluster["lb_policy"]);
-  balancer = builder.named(MT_LOAD_BALANCER, name, cluster);
+  balancer = builder.named(MT_LOAD_BALANCER, name, cluster, stat_prefix_of(cluster));
+  accept_other_policies(cluster, policy);
 
   const config::Node subsets = cluster["lb_subset_config"];
   if (!subsets["subset_selectors"]) return subsets.accept();  // Envoy then ignores the rest.
-  subsetter = builder.named(MT_SUBSETTER, io::concat(kPolicyPrefix, "subset"), subsets);
+  subsetter = builder.named(MT_SUBSETTER, io::concat(kPolicyPrefix, "subset"), subsets,
+                            stat_prefix_of(cluster));
+  read_subset_localities(subsets);
+}
+
+void Balancing::read_subset_localities(const config::Node& subsets) {
   weighs_localities = subsets["locality_weight_aware"].boolean() && weighs_localities;
+  scales_locality_weights = subsets["scale_locality_weight"].boolean();
 }
 
 void Balancing::read_localities(const config::Node& owner) {

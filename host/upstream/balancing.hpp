@@ -19,6 +19,7 @@ struct Balancing {
   double panic_threshold = 50;
   bool fails_in_panic = false;
   bool weighs_localities = false;
+  bool scales_locality_weights = false;  ///< By the part of each locality that is in the subset.
 
   // Zone-aware routing, which applies when there is a local cluster and localities are not weighed.
   bool may_route_by_zone = true;
@@ -29,7 +30,9 @@ struct Balancing {
   bool zones_by_weight = false;
 
  private:
-  void read_policies(const config::Node& list, plugin::Builder& builder);
+  void read_policies(const config::Node& list, plugin::Builder& builder,
+                     std::string_view stat_prefix);
+  void read_subset_localities(const config::Node& subsets);
   void read_legacy_policy(const config::Node& cluster, plugin::Builder& builder);
   void read_localities(const config::Node& owner);
 };

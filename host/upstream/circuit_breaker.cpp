@@ -36,8 +36,9 @@ Limits::Limits(const config::Node& breakers, int priority) {
       entry_for(breakers["per_host_thresholds"], priority)["max_connections"].integer(UINT32_MAX);
 }
 
-uint32_t Limits::retries_allowed(const Usage& usage) const {
-  const uint32_t under_way = usage.requests.count() + usage.pending_requests.count();
+uint32_t Limits::retries_allowed(const Usage& usage, uint32_t just_answered) const {
+  const uint32_t under_way =
+      usage.requests.count() + usage.pending_requests.count() + just_answered;
   return std::max(retries, static_cast<uint32_t>(retry_budget * under_way));
 }
 

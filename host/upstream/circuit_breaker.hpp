@@ -47,7 +47,8 @@ struct Limits {
   /// From a CircuitBreakers. `priority` is an envoy.config.core.v3.RoutingPriority.
   Limits(const config::Node& breakers, int priority);
 
-  uint32_t retries_allowed(const Usage& usage) const;
+  /// As in Envoy, a request whose answer is being judged still counts as under way.
+  uint32_t retries_allowed(const Usage& usage, uint32_t just_answered) const;
 
   uint32_t connections = 1024;
   uint32_t connections_per_endpoint = UINT32_MAX;

@@ -172,7 +172,6 @@ void HealthMonitor::set_roster(const Roster& roster, const Transports& transport
     Member probed = member;
     probed.endpoint = std::make_shared<Endpoint>(
         member.check_address ? *member.check_address : endpoint.address, endpoint.hostname);
-    if (probed.check_hostname.empty()) probed.check_hostname = endpoint.hostname;
     if (member.check_address) probed.fallback = nullptr;
     if (!rules_.transport_criteria.all().empty())
       probed.tls = transports.for_criteria(rules_.transport_criteria);

@@ -1,6 +1,7 @@
 #include "upstream/localities.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "config/environment.hpp"
 
@@ -12,22 +13,43 @@ struct Zone {
   std::vector<uint32_t> fit;  ///< Those with the wanted standing.
   double fit_size = 0;        ///< Their number, or their weight.
   size_t count = 0;           ///< Of all that are not excluded.
-  uint32_t weight = 0;
+  size_t listed = 0;          ///< Of all.
+  double weight = 0;
 };
 
 using Zones = std::map<Locality, Zone>;
 
+Locality own_locality() {
+  const auto& node = config::environment;
+  return {node.region, node.zone, node.sub_zone};
+}
+
+void scale_to_subset(const Roster& roster, uint32_t priority, Zones& zones) {
+  std::map<Locality, double> sizes;
+  for (const Member& member : roster.members) {
+    if (member.priority == priority) ++sizes[*member.locality];
+  }
+  for (auto& [locality, zone] : zones) {
+    zone.weight = std::round(zone.weight * static_cast<double>(zone.listed) / sizes[locality]);
+  }
+}
+
+/// With no `standing`, every member is fit.
 Zones sort_by_locality(const SelectorSource& source, std::span<const uint32_t> members,
-                       Standing standing) {
+                       std::optional<Standing> standing) {
   Zones zones;
   for (const uint32_t index : members) {
     const Member& member = source.roster.members[index];
     Zone& zone = zones[*member.locality];
     zone.weight = member.locality_weight;
+    ++zone.listed;
     if (source.standings[index] != Standing::excluded) ++zone.count;
-    if (source.standings[index] != standing) continue;
+    if (standing && source.standings[index] != standing) continue;
     zone.fit.push_back(index);
     zone.fit_size += source.balancing.zones_by_weight ? member.weight : 1;
+  }
+  if (source.balancing.scales_locality_weights && !members.empty()) {
+    scale_to_subset(source.roster, source.roster.members[members.front()].priority, zones);
   }
   return zones;
 }
@@ -40,17 +62,29 @@ void scale(std::vector<Portion>& portions, double total) {
   for (Portion& portion : portions) portion.share = portion.share / sum * total;
 }
 
+/// Hashing leaves the weights alone, so that a failure moves as few keys as it can. The order and
+/// the arithmetic are Envoy's, because a ring depends on both.
+std::vector<Portion> by_fixed_weight(Zones zones) {
+  double total = 0;
+  for (const auto& [locality, zone] : zones) total += zone.weight;
+  const Locality here = own_locality();
+  std::vector<Portion> portions;
+  for (auto& [locality, zone] : zones) {
+    if (zone.fit.empty() || zone.weight == 0) continue;
+    portions.insert(locality == here ? portions.begin() : portions.end(),
+                    {std::move(zone.fit), zone.weight / total});
+  }
+  return portions;
+}
+
 std::vector<Portion> by_weight(const SelectorSource& source, Zones zones) {
+  if (source.balancing.balancer_table.uses_hash) return by_fixed_weight(std::move(zones));
   const double overprovisioning = source.roster.policy.overprovisioning_factor / 100.0;
   std::vector<Portion> portions;
   for (auto& [locality, zone] : zones) {
     if (zone.fit.empty()) continue;
-    // Hashing leaves the weights alone, so that a failure moves as few keys as it can.
-    const double fitness =
-        source.balancing.balancer_table.uses_hash
-            ? 1
-            : std::min(1.0, overprovisioning * static_cast<double>(zone.fit.size()) /
-                                static_cast<double>(zone.count));
+    const double fitness = std::min(1.0, overprovisioning * static_cast<double>(zone.fit.size()) /
+                                             static_cast<double>(zone.count));
     portions.push_back({std::move(zone.fit), zone.weight * fitness});
   }
   scale(portions, 1);
@@ -60,8 +94,7 @@ std::vector<Portion> by_weight(const SelectorSource& source, Zones zones) {
 /// Keeps as much traffic in this proxy's zone as it can while every endpoint gets an equal load,
 /// given that the other proxies do the same. Empty if zones cannot be followed.
 std::vector<Portion> by_zone(const SelectorSource& source, Zones zones) {
-  const auto& node = config::environment;
-  const Locality here{node.region, node.zone, node.sub_zone};
+  const Locality here = own_locality();
   const LocalZones& proxies = *source.local_zones;
   const uint32_t forced_from = source.balancing.forces_local_zone_from;
   if (zones.size() < 2 || !proxies.contains(here) || (proxies.size() < 2 && forced_from == 0))
@@ -119,6 +152,17 @@ std::vector<Portion> share_out(const SelectorSource& source, std::span<const uin
   }
   portions.push_back(std::move(everyone));
   scale(portions, 1);
+  return portions;
+}
+
+std::vector<Portion> share_out_in_panic(const SelectorSource& source,
+                                        std::span<const uint32_t> members) {
+  std::vector<Portion> portions;
+  if (source.balancing.weighs_localities && source.balancing.balancer_table.uses_hash) {
+    portions = by_fixed_weight(sort_by_locality(source, members, std::nullopt));
+  }
+  if (portions.empty()) portions.push_back({{members.begin(), members.end()}, 1});
+  for (Portion& portion : portions) portion.counted_in = lb_healthy_panic;
   return portions;
 }
 

@@ -13,8 +13,13 @@ struct Portion {
 };
 
 /// Divides those of `members` that have this standing, by locality weights or by zones if the
-/// config asks for either. No portion is empty, and their shares add up to 1.
+/// config asks for either. No portion is empty. Their shares add up to 1, or to less for a balancer
+/// that hashes.
 std::vector<Portion> share_out(const SelectorSource& source, std::span<const uint32_t> members,
                                Standing standing);
+
+/// The same for a priority in panic, where all of `members` are used.
+std::vector<Portion> share_out_in_panic(const SelectorSource& source,
+                                        std::span<const uint32_t> members);
 
 }  // namespace mortise::upstream

@@ -168,7 +168,9 @@ void Outgoing::time_out() {
 bool Outgoing::claim_retry() {
   if (retry_) return true;
   const Pool& pool = *request_.pool();
-  const bool allowed = pool.usage().retries.count() < pool.limits().retries_allowed(pool.usage());
+  const uint32_t just_answered = status_ != 0 && request_.is_over() ? 1 : 0;
+  const bool allowed =
+      pool.usage().retries.count() < pool.limits().retries_allowed(pool.usage(), just_answered);
   count(allowed ? upstream_rq_retry : upstream_rq_retry_overflow);
   if (allowed) retry_.emplace(pool.usage().retries);
   return allowed;

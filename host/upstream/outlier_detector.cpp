@@ -13,7 +13,8 @@ namespace {
 #define MORTISE_OUTLIER_STATS(X)                                                                 \
   X(ejections_active, gauge)                                                                     \
   X(ejections_overflow, counter)                                                                 \
-  X(ejections_enforced_total, counter) X(ejections_detected_consecutive_5xx, counter)            \
+  X(ejections_enforced_total, counter)                                                           \
+  X(ejections_detected_consecutive_5xx, counter)                                                 \
       X(ejections_detected_consecutive_gateway_failure, counter)                                 \
           X(ejections_detected_consecutive_local_origin_failure, counter)                        \
               X(ejections_detected_success_rate, counter)                                        \
@@ -89,10 +90,10 @@ void OutlierDetector::on_passed_check(Endpoint& endpoint) {
 void OutlierDetector::eject(Endpoint& endpoint, size_t reason) {
   Health& health = endpoint.health;
   if (health.ejected) return;
+  stats_[ejections_detected_consecutive_5xx + reason].add();
   const bool has_room = (ejected_count_ + 1) * 100 <= max_percent_ * std::ssize(roster_->members);
   if (!has_room && !(always_ejects_one_ && ejected_count_ == 0))
     return stats_[ejections_overflow].add();
-  stats_[ejections_detected_consecutive_5xx + reason].add();
   if (static_cast<int64_t>(io::random_below(100)) >= enforced_percent_[reason]) return;
 
   stats_[ejections_enforced_total].add();

@@ -112,13 +112,17 @@ Selector::Selector(const SelectorSource& source, std::span<const uint32_t> membe
     if (!loads_[i].panic) {
       tiers_[i].healthy =
           make_choices(source, share_out(source, by_priority[i], Standing::healthy));
+      // As in Envoy, keys stay on a priority's healthy endpoints while it has any.
+      const bool keeps_keys =
+          source.balancing.balancer_table.uses_hash && !tiers_[i].healthy.empty();
       tiers_[i].degraded =
-          make_choices(source, share_out(source, by_priority[i], Standing::degraded));
+          keeps_keys ? tiers_[i].healthy
+                     : make_choices(source, share_out(source, by_priority[i], Standing::degraded));
     } else if (source.balancing.fails_in_panic) {
       tiers_[i].healthy = tiers_[i].degraded = {{nullptr, lb_healthy_panic}};
     } else {
-      const Portion everyone{by_priority[i], 1, lb_healthy_panic};
-      tiers_[i].healthy = tiers_[i].degraded = make_choices(source, {&everyone, 1});
+      tiers_[i].healthy = tiers_[i].degraded =
+          make_choices(source, share_out_in_panic(source, by_priority[i]));
     }
   }
 }

@@ -77,7 +77,8 @@ void WorkerCluster::update(std::shared_ptr<const Snapshot> snapshot) {
     if (parts.standings[i] != Standing::unhealthy || kept.mapped().standing == Standing::unhealthy)
       continue;
     for (const auto& pool : pools) {
-      if (parts.settings->closes_unhealthy_connections)
+      // As in Envoy, HTTP requests that are under way may finish.
+      if (parts.settings->closes_unhealthy_connections && pool->key().wire == Wire::bytes)
         pool->abort_links("the endpoint is unhealthy");
       pool->wind_down_links();
     }
