@@ -1,49 +1,34 @@
 // envoy.load_balancing_policies.round_robin: endpoints take turns, in proportion to their weights.
-#include <algorithm>
-#include <functional>
-#include <optional>
-
-#include <mortise/edf_scheduler.hpp>
-#include <mortise/plugin.hpp>
+#include <mortise/weighted_turns.hpp>
 
 namespace {
 
+struct Settings {
+  explicit Settings(const mortise::Setup& setup)
+      : slow_start(
+            mortise::policy_config(setup.config, "round_robin_lb_config")["slow_start_config"]) {}
+
+  mortise::SlowStart slow_start;
+};
+
 class Cursor {
  public:
-  Cursor(mt_group snapshot, uint64_t seed) : count_(snapshot.count), next_(seed % count_) {
-    std::vector<uint32_t> weights(count_);
-    for (size_t i = 0; i < count_; ++i) weights[i] = snapshot.items[i]->endpoint->weight;
-    const bool uneven = std::ranges::adjacent_find(weights, std::not_equal_to()) != weights.end();
-    if (uneven) scheduler_.emplace(weights, seed);
-  }
+  Cursor(const Settings& settings, mortise::Candidates candidates)
+      : weighted_(candidates, settings.slow_start),
+        count_(candidates.size()),
+        last_(mortise::services.environment->random() % count_) {}
 
-  size_t pick() {
-    if (scheduler_) return scheduler_->pick();
-    if (++next_ == count_) next_ = 0;
-    return next_;
+  size_t pick(const mt_pick_request& /*request*/) {
+    if (weighted_.is_needed()) return weighted_.pick();
+    if (++last_ == count_) last_ = 0;
+    return last_;
   }
 
  private:
+  mortise::WeightedTurns weighted_;
   size_t count_;
-  size_t next_;
-  std::optional<mortise::EdfScheduler> scheduler_;
+  size_t last_;
 };
-
-void* create_cursor(void* /*table*/, mt_group snapshot, uint64_t seed) noexcept {
-  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): like the host, abort when memory runs out.
-  return new Cursor(snapshot, seed);
-}
-
-void release_cursor(void* cursor) noexcept { delete static_cast<Cursor*>(cursor); }
-
-mt_pick pick(void* cursor, const mt_pick_request* /*request*/) noexcept {
-  return {MT_PICK_ENDPOINT, static_cast<Cursor*>(cursor)->pick()};
-}
-
-constexpr mt_load_balancer kBalancer{.size = sizeof(mt_load_balancer),
-                                     .create_cursor = create_cursor,
-                                     .release_cursor = release_cursor,
-                                     .pick = pick};
 
 constexpr const char* kName = "envoy.load_balancing_policies.round_robin";
 constexpr const char* kType =
@@ -52,5 +37,4 @@ constexpr const char* kType =
 }  // namespace
 
 MORTISE_PLUGIN(.name = "round_robin", .version = MORTISE_VERSION,
-               .factories = {mortise::factory<mortise::NoSettings>(MT_LOAD_BALANCER, kName, kType,
-                                                                   &kBalancer)})
+               .factories = {mortise::load_balancer<Settings, Cursor>(kName, kType)})

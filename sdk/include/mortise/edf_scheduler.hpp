@@ -1,67 +1,75 @@
-// Weighted turn-taking, for load balancers.
+// Choosing by weight: at random, and in turns.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
+#include <functional>
+#include <numeric>
 #include <span>
 #include <vector>
 
+#include "host.hpp"
+
 namespace mortise {
 
-/// Earliest deadline first: an item of weight w is due w times a round, at even intervals.
-///
-/// Deadlines are exact fractions, so they never drift: any run of picks as long as the sum of the
-/// weights holds each item exactly its weight's number of times.
+/// A random number from 0 up to but not including 1.
+inline double random_fraction() {
+  return static_cast<double>(services.environment->random() >> 11) * 0x1p-53;
+}
+
+/// A random index, with odds in proportion to `weights`, which is not empty. It takes O(n).
+inline size_t weighted_random(std::span<const double> weights) {
+  double left = random_fraction() * std::accumulate(weights.begin(), weights.end(), 0.0);
+  size_t index = 0;
+  for (; index + 1 < weights.size() && left >= weights[index]; ++index) left -= weights[index];
+  return index;
+}
+
+/// Earliest deadline first: an item is due at even intervals, as often as its weight says.
 class EdfScheduler {
  public:
-  /// `weights` is not empty, and each is at least 1. `seed` chooses where in the round to begin.
-  EdfScheduler(std::span<const uint32_t> weights, uint64_t seed) {
-    const uint64_t phase = seed >> 32;  // In 2^-32 of a round.
-    first_ = (seed & UINT32_MAX) % weights.size();
-    heap_.reserve(weights.size());
-    for (size_t rank = 0; rank < weights.size(); ++rank) {
-      const uint32_t weight = weights[(first_ + rank) % weights.size()];
-      const auto turn = static_cast<uint32_t>((phase * weight >> 32) + 1);
-      heap_.push_back({.round = 0, .turn = turn, .weight = weight, .rank = rank});
+  explicit EdfScheduler(size_t count) : heap_(count) {}
+
+  /// Begins a schedule with one positive weight for each item. It takes O(n).
+  ///
+  /// It begins at a random turn: one item, drawn by weight, is due now, and each of the others is
+  /// part of the way through its interval. So every pick has the right odds, and shares hold even
+  /// if no schedule lasts for more than a few picks.
+  void restart(std::span<const double> weights) {
+    heaviest_ = std::ranges::max(weights);
+    for (size_t i = 0; i < heap_.size(); ++i) {
+      heap_[i] = {random_fraction() * heaviest_ / weights[i], i};
     }
-    std::make_heap(heap_.begin(), heap_.end(), DueLater());
+    heap_[weighted_random(weights)].deadline = 0;
+    std::ranges::make_heap(heap_, std::greater(), &Turn::deadline);
   }
 
-  /// The index of the next item. It takes O(log n), and does not allocate.
-  size_t pick() {
-    std::pop_heap(heap_.begin(), heap_.end(), DueLater());
-    Entry& due = heap_.back();
-    const size_t index = (first_ + due.rank) % heap_.size();
-    if (due.turn == due.weight) {
-      ++due.round;
-      due.turn = 0;
-    }
-    ++due.turn;
-    std::push_heap(heap_.begin(), heap_.end(), DueLater());
+  /// The item that is due. `weight_of(index)` sets its next turn. It takes O(log n).
+  template <typename Function>
+  size_t pick(Function weight_of) {
+    if (heap_.front().deadline > kLatest) rewind();
+    std::ranges::pop_heap(heap_, std::greater(), &Turn::deadline);
+    const size_t index = heap_.back().index;
+    heap_.back().deadline += heaviest_ / weight_of(index);
+    std::ranges::push_heap(heap_, std::greater(), &Turn::deadline);
     return index;
   }
 
  private:
-  /// Due at round + turn / weight, where 1 <= turn <= weight.
-  struct Entry {
-    uint64_t round;
-    uint32_t turn;
-    uint32_t weight;
-    size_t rank;  ///< Its distance after `first_`, which breaks ties.
+  struct Turn {
+    double deadline;  ///< In intervals of the heaviest item.
+    size_t index;
   };
 
-  struct DueLater {
-    bool operator()(const Entry& a, const Entry& b) const {
-      if (a.round != b.round) return a.round > b.round;
-      const uint64_t a_due = uint64_t{a.turn} * b.weight;
-      const uint64_t b_due = uint64_t{b.turn} * a.weight;
-      return a_due != b_due ? a_due > b_due : a.rank > b.rank;
-    }
-  };
+  /// Much past this, adding an interval to a deadline would lose precision.
+  static constexpr double kLatest = 1e8;
 
-  std::vector<Entry> heap_;
-  size_t first_;
+  void rewind() {
+    const double now = heap_.front().deadline;
+    for (Turn& turn : heap_) turn.deadline -= now;
+  }
+
+  std::vector<Turn> heap_;
+  double heaviest_ = 1;
 };
 
 }  // namespace mortise
