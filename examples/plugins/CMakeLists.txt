@@ -20,3 +20,6 @@ foreach(name authorize rewrite_body)
   add_dependencies(${name}_test ${name})
   add_test(NAME ${name}_test COMMAND ${name}_test)
 endforeach()
+
+# The harness runs filters only, so this one is tested in a running proxy.
+mortise_add_plugin(port_range SOURCES port_range/port_range.cpp)
