@@ -12,6 +12,7 @@ from .processes import RunError
 from .report import report
 from .rounds import time_row
 from .site import Workspace
+from .startup import startup_report
 
 
 def main() -> int:
@@ -25,6 +26,9 @@ def main() -> int:
 
     with TemporaryDirectory(prefix="mortise-bench-") as directory:
         workspace = Workspace(Path(directory))
+        if options.clusters:
+            print(startup_report(workspace, options))
+            return 0
         workspace.make_certificate()
         results = {row: time_row(row, workspace, options) for row in options.rows}
     print(report(results, options))
@@ -35,6 +39,6 @@ if __name__ == "__main__":
     try:
         sys.exit(main())
     except RunError as error:
-        sys.exit(f"bench/run: the backend failed: {error}")
+        sys.exit(f"bench/run: a server failed: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

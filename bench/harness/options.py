@@ -28,6 +28,7 @@ class Options:
     load_core: int
     profile: bool
     wrapper: list[str]
+    clusters: int
 
 
 def parse_options() -> Options:
@@ -65,6 +66,7 @@ def parse_options() -> Options:
         load_core=cores[0],
         profile=arguments.profile,
         wrapper=shlex.split(arguments.wrap),
+        clusters=arguments.clusters or 0,
     )
 
 
@@ -80,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-c", "--contenders", metavar="LIST", default="*", help=_names(contenders))
     add("-n", "--rounds", metavar="N", type=positive, default=5, help="default: 5")
     add("-s", "--seconds", metavar="N", type=positive, help="of a run; default: 3, 30 to profile")
+    add("--clusters", metavar="N", type=positive, help="measure start-up with N clusters instead")
     add("--profile", action="store_true", help="load one contender on one row, and print its pid")
     add("--wrap", metavar="COMMAND", default="", help="run proxies under it, e.g. 'perf record -g'")
     add("--nginx", metavar="PATH", default="nginx", help="another nginx to time")

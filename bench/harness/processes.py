@@ -24,7 +24,9 @@ def pinned(core: int, command: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def server(command: Sequence[str], *, core: int, port: int, log: Path) -> Iterator[int]:
+def server(
+    command: Sequence[str], *, core: int, port: int, log: Path, inherited: Sequence[int] = ()
+) -> Iterator[int]:
     """Runs a server in a process group of its own, and yields its pid once it listens."""
     with log.open("w") as output:
         process = subprocess.Popen(
@@ -33,6 +35,7 @@ def server(command: Sequence[str], *, core: int, port: int, log: Path) -> Iterat
             stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            pass_fds=inherited,
         )
     try:
         _wait_until_listening(process, port)

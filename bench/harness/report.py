@@ -31,7 +31,7 @@ def _summary(results: Results) -> str:
     if not lines:
         return ""
     heading = ["Work", "Proxy", "CPU µs", "Against Envoy", "Against best peer", "Against relay"]
-    return _table(heading, lines) + "\n\n2x means half the CPU time per request."
+    return table(heading, lines) + "\n\n2x means half the CPU time per request."
 
 
 def _ratio(subject: Result, results: list[Result], role: Role) -> str:
@@ -51,7 +51,7 @@ def _details(results: Results) -> str:
         for row, row_results in results.items()
         for result in row_results
     ]
-    return _table(heading, lines)
+    return table(heading, lines)
 
 
 def _figures(result: Result) -> list[str]:
@@ -87,7 +87,7 @@ def _conditions(options: Options) -> str:
     )
 
 
-def _table(heading: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+def table(heading: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
     cells = [heading, *lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])

@@ -27,6 +27,20 @@ class Row:
     """Each request goes to a file, in the default format. Only for a row that is not tuned."""
     traced: bool = False
     """Each request's span goes to a Zipkin collector. Only for a row that is not tuned."""
+    balancer: str = ""
+    """An lb_policy. Requests carry no key, so one that hashes gets a random number."""
+    hosts: int = 1
+    """Loopback addresses, all of one backend."""
+    routes: int = 1
+    """Requests match the last."""
+    clusters: int = 1
+    tcp: bool = False
+    """The proxy passes bytes on without reading them."""
+
+    @property
+    def is_common(self) -> bool:
+        """Whether the harness can configure any proxy for it."""
+        return self.tuned and not self.balancer and self.routes == 1 and not self.tcp
 
     @property
     def in_flight(self) -> int:
@@ -47,4 +61,19 @@ ROWS = (
     Row("tls-h1-h1", "TLS h1 → h1", "h1", "h1", connections=64, tls=True),
     Row("tls-h2-h1", "TLS h2 → h1", "h2", "h1", connections=8, streams=32, tls=True),
     Row("h1-h1-1mib", "h1 → h1, 1 MiB", "h1", "h1", connections=8, body_size=MIB),
+    Row("tcp", "TCP", "h1", "h1", connections=256, tcp=True),
+    Row("routes-10000", "h1 → h1, 10,000 routes", "h1", "h1", connections=256, routes=10_000),
+    *(
+        Row(
+            f"lb-{name}-{hosts}",
+            f"{name}, {hosts:,} hosts",
+            "h1",
+            "h1",
+            connections=64,
+            balancer=name.upper(),
+            hosts=hosts,
+        )
+        for name in ("round_robin", "least_request", "random", "ring_hash", "maglev")
+        for hosts in (10, 10_000)
+    ),
 )

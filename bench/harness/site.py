@@ -3,11 +3,16 @@
 import socket
 import subprocess
 from dataclasses import dataclass
+from ipaddress import IPv4Address
 from pathlib import Path
 
 from .rows import Row
 
 LOOPBACK = "127.0.0.1"
+
+
+def backend_hosts(row: Row) -> list[str]:
+    return [str(IPv4Address(LOOPBACK) + offset) for offset in range(row.hosts)]
 
 
 def free_port() -> int:

@@ -29,7 +29,7 @@ class Contender(ABC):
     version_flag: ClassVar[str] = "--version"
 
     def supports(self, row: Row) -> bool:
-        return row.tuned
+        return row.is_common
 
     @abstractmethod
     def command(self, site: Site) -> list[str]:

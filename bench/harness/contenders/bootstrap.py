@@ -1,6 +1,6 @@
 """The Envoy config for a row. A tuned row has the settings of Envoy's benchmarking advice."""
 
-from ..site import LOOPBACK, Site
+from ..site import LOOPBACK, Site, backend_hosts
 
 Message = dict[str, object]
 
@@ -10,16 +10,25 @@ HTTP_PROTOCOL_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"
 
 def bootstrap(site: Site) -> Message:
     clusters = [_cluster(site, "backend")]
+    clusters += [_cluster(site, f"other-{number}") for number in range(1, site.row.clusters)]
     if site.row.traced:
         clusters.append(_cluster(site, "zipkin"))
     return {"static_resources": {"listeners": [_listener(site)], "clusters": clusters}}
 
 
 def _listener(site: Site) -> Message:
-    chain: Message = {"filters": [_connection_manager(site)]}
+    chain: Message = {"filters": [_tcp_proxy() if site.row.tcp else _connection_manager(site)]}
     if site.row.tls:
         chain["transport_socket"] = _tls(site)
     return {"name": "bench", "address": _address(site.port), "filter_chains": [chain]}
+
+
+def _tcp_proxy() -> Message:
+    return _extension(
+        "envoy.filters.network.tcp_proxy",
+        "envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy",
+        {"stat_prefix": "bench", "cluster": "backend"},
+    )
 
 
 def _connection_manager(site: Site) -> Message:
@@ -29,10 +38,11 @@ def _connection_manager(site: Site) -> Message:
         "envoy.extensions.filters.http.router.v3.Router",
         {"dynamic_stats": False} if tuned else {},
     )
-    route = {"match": {"prefix": "/"}, "route": {"cluster": "backend"}}
+    prefixes = [*(f"/service-{number}/" for number in range(1, site.row.routes)), "/"]
+    routes = [{"match": {"prefix": each}, "route": {"cluster": "backend"}} for each in prefixes]
     config: Message = {
         "stat_prefix": "bench",
-        "route_config": {"virtual_hosts": [{"name": "all", "domains": ["*"], "routes": [route]}]},
+        "route_config": {"virtual_hosts": [{"name": "all", "domains": ["*"], "routes": routes}]},
         "http_filters": [router],
     }
     if tuned:
@@ -80,12 +90,17 @@ def _tls(site: Site) -> Message:
 
 
 def _cluster(site: Site, name: str) -> Message:
-    endpoint = {"endpoint": {"address": _address(site.backend_port)}}
+    endpoints = [
+        {"endpoint": {"address": _address(site.backend_port, host)}}
+        for host in backend_hosts(site.row)
+    ]
     cluster: Message = {
         "name": name,
         "type": "STATIC",
-        "load_assignment": {"cluster_name": name, "endpoints": [{"lb_endpoints": [endpoint]}]},
+        "load_assignment": {"cluster_name": name, "endpoints": [{"lb_endpoints": endpoints}]},
     }
+    if site.row.balancer:
+        cluster["lb_policy"] = site.row.balancer
     if site.row.tuned:
         limits = ("max_connections", "max_pending_requests", "max_requests", "max_retries")
         cluster["circuit_breakers"] = {"thresholds": [dict.fromkeys(limits, UNLIMITED)]}
@@ -97,8 +112,8 @@ def _cluster(site: Site, name: str) -> Message:
     return cluster
 
 
-def _address(port: int) -> Message:
-    return {"socket_address": {"address": LOOPBACK, "port_value": port}}
+def _address(port: int, host: str = LOOPBACK) -> Message:
+    return {"socket_address": {"address": host, "port_value": port}}
 
 
 def _extension(name: str, type_name: str, fields: Message) -> Message:

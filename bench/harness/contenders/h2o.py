@@ -9,7 +9,7 @@ from .base import Contender
 
 class H2o(Contender):
     def supports(self, row: Row) -> bool:
-        return row.tuned and row.backend == "h1"
+        return row.is_common and row.backend == "h1"
 
     def command(self, site: Site) -> list[str]:
         listen: dict[str, object] = {"host": LOOPBACK, "port": site.port}

@@ -1,5 +1,7 @@
 """nginx, with backend keep-alive and nothing buffered to disk."""
 
+from getpass import getuser
+
 from ..rows import Row
 from ..site import LOOPBACK, Site, Workspace
 from .base import Contender
@@ -11,7 +13,7 @@ class Nginx(Contender):
     version_flag = "-v"
 
     def supports(self, row: Row) -> bool:
-        return row.tuned and row.backend == "h1"
+        return row.is_common and row.backend == "h1"
 
     def command(self, site: Site) -> list[str]:
         row = site.row
@@ -41,18 +43,22 @@ class Nginx(Contender):
         return nginx_command(self.binary, site.workspace, "nginx", http)
 
 
-def nginx_command(binary: str, workspace: Workspace, name: str, http: str) -> list[str]:
-    """Returns the command for a one-process nginx that writes only inside the workspace."""
+def nginx_command(
+    binary: str, workspace: Workspace, name: str, http: str, hosts: int = 1
+) -> list[str]:
+    """Returns the command for a one-worker nginx that writes only inside the workspace."""
     temp_paths = " ".join(
         f"{module}_temp_path {name}-temp;"
         for module in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
+    # For many hosts it is given a socket, and only a master process can adopt one.
+    processes = "master_process off;" if hosts == 1 else f"user {getuser()};"
     config = f"""
         daemon off;
-        master_process off;
+        {processes}
         pid {name}.pid;
         error_log stderr error;
-        events {{ worker_connections 4096; }}
+        events {{ worker_connections {4096 + 2 * (hosts - 1)}; }}
         http {{
             access_log off;
             keepalive_requests {UNLIMITED};

@@ -14,7 +14,7 @@ class Relay(Contender):
     role = Role.RELAY
 
     def supports(self, row: Row) -> bool:
-        return row.tuned and row.client == row.backend and not row.tls
+        return (row.is_common or row.tcp) and row.client == row.backend and not row.tls
 
     def command(self, site: Site) -> list[str]:
         # Enough for all that a connection has in flight, so that one read takes it.
