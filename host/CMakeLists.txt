@@ -19,12 +19,15 @@ host_layer(net mortise_plugin OpenSSL::SSL Poco::Net)
 target_link_libraries(mortise_net PRIVATE PkgConfig::cares)
 host_layer(upstream mortise_net)
 host_layer(http mortise_upstream PkgConfig::xxhash)
-host_layer(admin mortise_http)
+host_layer(xds mortise_http)
+host_layer(admin mortise_xds)
 host_layer(server mortise_admin)
 
 add_executable(mortise main.cpp)
 target_link_libraries(mortise PRIVATE mortise_server CLI11::CLI11)
 target_compile_definitions(mortise PRIVATE MORTISE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(xds/client.cpp PROPERTIES
+  COMPILE_DEFINITIONS MORTISE_VERSION="${PROJECT_VERSION}")
 install(TARGETS mortise)
 add_dependencies(proxy mortise)
 

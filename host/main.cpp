@@ -113,6 +113,9 @@ void add_traffic_options(CLI::App& app, Options& options) {
       "How long a drain takes; 600 by default");
   add_choice(app, "--drain-strategy", options.drain.gradual,
              {{"gradual", true}, {"immediate", false}}, "Whether a drain is spread over that time");
+  app.add_flag(
+      "--reject-unknown-dynamic-fields", options.reject_unknown_dynamic_fields,
+      "Reject a resource from a management server if it has a field that the schema lacks");
   app.add_option("--file-flush-interval-msec", options.file_flush_interval_ms,
                  "How long a line may wait to be written to a log file")
       ->check(CLI::PositiveNumber)

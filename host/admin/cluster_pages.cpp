@@ -60,8 +60,11 @@ void add_cluster_pages(Pages& pages, const upstream::ClusterManager& clusters) {
   pages.push_back({"/clusters", "clusters and their endpoints", Page::Effect::reads,
                    on_main_thread([&clusters](const Query&) {
                      Response response;
-                     for (const auto& [name, cluster] : clusters.clusters())
+                     for (const auto& [name, cluster] : clusters.active())
                        describe(*cluster, response.body);
+                     for (const auto& [name, cluster] : clusters.warming()) {
+                       if (!clusters.active().contains(name)) describe(*cluster, response.body);
+                     }
                      return response;
                    })});
 }

@@ -26,7 +26,9 @@ void add_listener_pages(Pages& pages, net::ListenerManager& listeners, io::Worke
       {"/listeners", "listeners and their addresses", Page::Effect::reads,
        on_main_thread([&listeners](const Query&) {
          Response response;
-         for (const auto& listener : listeners.listeners()) {
+         for (const auto& entry : listeners.entries()) {
+           const net::Listener* listener = entry.active.get();
+           if (listener == nullptr) continue;
            response.body +=
                io::printable(io::concat(listener->name(), "::", listener->address().text())) + '\n';
          }

@@ -5,7 +5,8 @@
 
 namespace mortise::config {
 class RuntimeLayers;
-}
+struct Value;
+}  // namespace mortise::config
 namespace mortise::io {
 class Workers;
 }
@@ -22,7 +23,22 @@ namespace mortise::upstream {
 class ClusterManager;
 }
 
+namespace mortise::xds {
+class Client;
+class DynamicConfig;
+}  // namespace mortise::xds
+
 namespace mortise::admin {
+
+struct ConfigHolders {
+  const config::Value& bootstrap;
+  const upstream::ClusterManager& clusters;
+  const net::ListenerManager& listeners;
+  const xds::Client& client;
+  const xds::DynamicConfig& dynamic;
+};
+
+void add_config_pages(Pages& pages, const ConfigHolders& holders);
 
 void add_runtime_pages(Pages& pages, config::RuntimeLayers& runtime);
 void add_listener_pages(Pages& pages, net::ListenerManager& listeners, io::Workers& workers);

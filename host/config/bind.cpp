@@ -1,10 +1,12 @@
 #include "config/bind.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 #include "config/scalars.hpp"
 #include "config/schema.hpp"
 #include "config/yaml.hpp"
+#include "io/file.hpp"
 #include "io/text.hpp"
 
 namespace mortise::config {
@@ -205,16 +207,20 @@ void bind_duration(const Yaml& yaml, const pb::Descriptor& type, Value& value) {
   value.integer = require(parse_duration(spelt.text), spelt, "seconds, such as 5s or 0.25s", value);
 }
 
+/// Binds `body` as the type that the value is packed as.
+void bind_contents(const Yaml& body, Value& value) {
+  const pb::Descriptor* type = find_message(value.packing->type);
+  if (type && !has_own_spelling(*type)) return bind_fields(body, *type, value);
+  require_mapping(body, value);
+  bind_free_form(body, value);
+}
+
 /// Binds `body` as the type that the entry `url` names.
 void bind_packed(const Yaml::Entry& url, const Yaml& body, Value& value) {
   const std::string text = require(std::optional(url.value->text), *url.value, "a type URL", value);
   value.packing =
       std::make_unique<Value::Packing>(Value::Packing{std::string(type_name(text)), url.line});
-  if (const pb::Descriptor* type = find_message(value.packing->type)) {
-    return bind_fields(body, *type, value);
-  }
-  require_mapping(body, value);
-  bind_free_form(body, value);
+  bind_contents(body, value);
 }
 
 void bind_any(const Yaml& yaml, Value& value) {
@@ -224,8 +230,7 @@ void bind_any(const Yaml& yaml, Value& value) {
   if (url == nullptr) throw value.error("\"@type\" is missing");
   bind_packed(*url, yaml, value);
 
-  const std::string& type = value.packing->type;
-  if (type != "xds.type.v3.TypedStruct" && type != "udpa.type.v1.TypedStruct") return;
+  if (!is_typed_struct(value.packing->type)) return;
   url = yaml.find("type_url") ? yaml.find("type_url") : yaml.find("typeUrl");
   if (url == nullptr) throw value.error("a TypedStruct needs a type_url");
   const Yaml::Entry* body = yaml.find("value");
@@ -266,6 +271,30 @@ std::unique_ptr<Value> parse(std::string_view text, const std::string& file,
   if (yaml->kind == Yaml::Kind::null) throw root->error("the config is empty");
   bind_fields(*yaml, *find_message(type), *root);
   return root;
+}
+
+std::unique_ptr<Value> parse_file(const std::string& path, std::string_view type) {
+  constexpr size_t kLargestFile = size_t{256} * 1024 * 1024;
+  try {
+    return parse(io::read_file(path, kLargestFile), path, type);
+  } catch (const std::system_error& error) {
+    throw Error(io::concat("cannot read ", io::printable(path), ": ", error.code().message()));
+  }
+}
+
+bool is_typed_struct(std::string_view type) {
+  return type == "xds.type.v3.TypedStruct" || type == "udpa.type.v1.TypedStruct";
+}
+
+void unpack_typed_struct(Value& any) {
+  const Value* url = any.find("type_url");
+  if (url == nullptr) throw any.error("a TypedStruct needs a type_url");
+  const Value* body = any.find("value");
+  const Yaml::Ptr yaml = parse_yaml(body ? to_json(*body) : "{}", *any.file);
+  any.packing->type = type_name(url->text);
+  any.children.clear();
+  any.descriptor = nullptr;
+  bind_contents(*yaml, any);
 }
 
 void merge(Value& into, Value& from) {

@@ -14,6 +14,14 @@ namespace mortise::config {
 /// that claims that type.
 std::unique_ptr<Value> parse(std::string_view text, const std::string& file, std::string_view type);
 
+/// The same for the text of a file.
+std::unique_ptr<Value> parse_file(const std::string& path, std::string_view type);
+
+bool is_typed_struct(std::string_view type);
+
+/// Turns a decoded Any that holds a TypedStruct into the message that the struct spells.
+void unpack_typed_struct(Value& any);
+
 /// Merges as protobuf does: lists are joined, messages merged, and the rest replaced.
 void merge(Value& into, Value& from);
 

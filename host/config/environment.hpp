@@ -14,6 +14,7 @@ struct Environment {
   std::string sub_zone;
   /// The config is only being checked, so nothing outside the process may be touched.
   bool validating = false;
+  bool rejects_unknown_dynamic_fields = false;
   uint64_t file_flush_interval_ms = 1000;
   std::atomic<bool> draining = false;
 };

@@ -10,6 +10,7 @@
 #include <mortise/text.hpp>
 
 #include "config/schema.hpp"
+#include "config/wire.hpp"
 #include "io/text.hpp"
 
 namespace mortise::config {
@@ -21,14 +22,14 @@ using Kind = Value::Kind;
 /// The number of the options `validate.rules` on a field and `validate.required` on a oneof.
 constexpr int kValidateOption = 1071;
 
-// The options are extensions that libprotobuf was not compiled with, so it keeps them as unknown.
+// The option may come in several pieces, which protobuf merges when they are joined.
 std::unique_ptr<Value> read_rules(const pb::FieldDescriptor& field) {
   std::string bytes;
   const pb::UnknownFieldSet& options = field.options().unknown_fields();
   for (int i = 0; i < options.field_count(); ++i) {
     if (options.field(i).number() == kValidateOption) bytes += options.field(i).length_delimited();
   }
-  return bytes.empty() ? nullptr : decode(*find_message("validate.FieldRules"), bytes);
+  return bytes.empty() ? nullptr : decode("validate.FieldRules", bytes, "the schema", Anys::packed);
 }
 
 const Value* rules_of(const pb::FieldDescriptor& field) {
@@ -39,11 +40,8 @@ const Value* rules_of(const pb::FieldDescriptor& field) {
 }
 
 bool is_required(const pb::OneofDescriptor& choice) {
-  const pb::UnknownFieldSet& options = choice.options().unknown_fields();
-  for (int i = 0; i < options.field_count(); ++i) {
-    if (options.field(i).number() == kValidateOption) return options.field(i).varint() != 0;
-  }
-  return false;
+  const pb::UnknownField* option = find_option(choice.options().unknown_fields(), kValidateOption);
+  return option && option->varint() != 0;
 }
 
 bool flag(const Value& rules, std::string_view name) {

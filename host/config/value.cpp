@@ -4,8 +4,10 @@
 #include <sstream>
 
 #include <Poco/Base64Encoder.h>
+#include <google/protobuf/descriptor.pb.h>
 #include <nlohmann/json.hpp>
 
+#include "config/schema.hpp"
 #include "io/text.hpp"
 
 namespace mortise::config {
@@ -22,7 +24,18 @@ std::string to_base64(const std::string& bytes) {
   return text.str();
 }
 
-Json json_of(const Value& value) {
+bool is_sensitive(const Value& value) {
+  constexpr int kSensitiveOption = 76'569'463;  // udpa.annotations.sensitive
+  if (value.parent == nullptr || value.parent->descriptor == nullptr) return false;
+  const auto* field = value.parent->descriptor->FindFieldByName(value.key);
+  return field && find_option(field->options().unknown_fields(), kSensitiveOption);
+}
+
+/// `is_hidden` is for what lies beneath a secret that is being redacted.
+Json json_of(const Value& value, Secrets secrets, bool is_hidden) {
+  is_hidden = is_hidden || (secrets == Secrets::redacted && is_sensitive(value));
+  if (is_hidden && !value.is_container())
+    return value.kind == Value::Kind::bytes ? to_base64("[redacted]") : "[redacted]";
   switch (value.kind) {
     case Value::Kind::boolean:
       return value.integer != 0;
@@ -34,18 +47,18 @@ Json json_of(const Value& value) {
       return to_base64(value.text);
     case Value::Kind::list: {
       Json items = Json::array();
-      for (const auto& item : value.children) items.push_back(json_of(*item));
+      for (const auto& item : value.children) items.push_back(json_of(*item, secrets, is_hidden));
       return items;
     }
     case Value::Kind::map:
     case Value::Kind::message: {
       Json::object_t fields;
+      if (value.packing) fields.push_back({"@type", "type.googleapis.com/" + value.packing->type});
       for (const auto& field : value.children) {
         if (field->is_default) continue;
-        Json json = json_of(*field);
-        if (field->packing) json["@type"] = "type.googleapis.com/" + field->packing->type;
+
         // Keys are known to be distinct, so the object's own linear search is skipped.
-        fields.push_back({field->key, std::move(json)});
+        fields.push_back({field->key, json_of(*field, secrets, is_hidden)});
       }
       return fields;
     }
@@ -85,14 +98,32 @@ std::string Value::path() const {
 
 Error Value::error(std::string_view message, uint32_t at_line) const {
   const std::string place = path();
-  return Error(io::printable(io::concat(file ? *file : "config", ':', at_line ? at_line : line,
-                                        ": ", place, place.empty() ? "" : ": ", message)));
+  if (at_line == 0) at_line = line;
+  return Error(
+      io::printable(io::concat(file ? *file : "config", at_line ? io::concat(':', at_line) : "",
+                               ": ", place, place.empty() ? "" : ": ", message)));
 }
 
 std::string_view type_name(std::string_view url) { return url.substr(url.rfind('/') + 1); }
 
-std::string to_json(const Value& value) {
-  return json_of(value).dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string to_json(const Value& value, Secrets secrets) {
+  return json_of(value, secrets, false).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::unique_ptr<Value> clone(const Value& value) {
+  auto copy = std::make_unique<Value>(Value{.kind = value.kind,
+                                            .is_default = value.is_default,
+                                            .line = value.line,
+                                            .file = value.file,
+                                            .key = value.key,
+                                            .text = value.text,
+                                            .integer = value.integer,
+                                            .number = value.number,
+                                            .descriptor = value.descriptor});
+  if (value.packing) copy->packing = std::make_unique<Value::Packing>(*value.packing);
+  for (const auto& child : value.children)
+    copy->children.emplace_back(clone(*child))->parent = copy.get();
+  return copy;
 }
 
 }  // namespace mortise::config

@@ -77,7 +77,21 @@ struct Value {
 /// A type URL without its prefix.
 std::string_view type_name(std::string_view url);
 
-/// The value as JSON, in protobuf's mapping with snake_case names.
-std::string to_json(const Value& value);
+enum class Secrets : uint8_t { shown, redacted };
+
+/// The value as JSON, in protobuf's mapping with snake_case names. The secrets are the fields that
+/// the schema marks as sensitive.
+std::string to_json(const Value& value, Secrets secrets = Secrets::shown);
+
+/// A copy that has no parent, and of which nothing has been read.
+std::unique_ptr<Value> clone(const Value& value);
+
+/// Calls `visit(const Value&)` for the value and all beneath it. This does not count as reading
+/// them.
+template <typename Visit>
+void walk(const Value& value, const Visit& visit) {
+  visit(value);
+  for (const auto& child : value.children) walk(*child, visit);
+}
 
 }  // namespace mortise::config

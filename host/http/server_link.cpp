@@ -87,11 +87,6 @@ ServerLink::~ServerLink() {
   manager_->link_config.stats[downstream_cx_length_ms].record(io::Loop::current().now() - opened_);
 }
 
-void ServerLink::move_to(WorkerManager& manager) {
-  manager_ = &manager;
-  manager.links.push_back(*this);
-}
-
 std::optional<mt_protocol> ServerLink::detect_protocol() const {
   if (manager_->link_config.protocol) return manager_->link_config.protocol;
   if (info_->protocol == "h2") return MT_HTTP2;
@@ -158,6 +153,13 @@ void ServerLink::before_response(bool bypasses_overload) {
   if (manager_->wants_last_answer()) drain(downstream_cx_drain_close);
   if (!bypasses_overload && net::pressure.disable_keepalive.applies())
     drain(downstream_cx_overload_disable_keepalive);
+}
+
+void ServerLink::on_premature_reset() {
+  constexpr uint32_t kFewestJudged = 500;
+  if (++premature_resets_ < std::max(requests_, kFewestJudged) / 2 || !in_service()) return;
+  count(downstream_rq_too_many_premature_resets);
+  fail(MT_RESET_PROTOCOL_ERROR, "too_many_premature_resets");
 }
 
 void ServerLink::on_old_age() { drain(downstream_cx_max_duration_reached); }

@@ -7,7 +7,7 @@ namespace mortise::http {
 
 class ServerLink;
 
-/// The part of a connection manager's config that connections keep for life.
+/// The part of a connection manager's config that is about connections.
 struct LinkConfig {
   /// From an HttpConnectionManager.
   explicit LinkConfig(const config::Node& manager);
@@ -38,7 +38,7 @@ struct WorkerManager {
   /// Resets the streams that hold most memory, if that is at least this much.
   void shed_memory(size_t at_least);
 
-  const LinkConfig link_config;
+  LinkConfig link_config;
   std::optional<net::Drain> drain;
   io::Millis drain_began = 0;
   plugin::PinRef<StreamConfig> stream_config;
@@ -60,8 +60,9 @@ class ServerLink final : public net::Link, public io::Linked<ServerLink> {
   void drain_after(std::optional<io::Millis> delay);
   /// A response's headers are about to be sent, and could say that the connection will close.
   void before_response(bool bypasses_overload);
-  /// From now on the link belongs to another version of its connection manager.
-  void move_to(WorkerManager& manager);
+
+  /// The client has reset a new stream before any answer. One that mostly does so is dropped.
+  void on_premature_reset();
 
  private:
   ServerLink(WorkerManager& manager, io::LocalRef<net::ConnectionInfo> info);
@@ -86,6 +87,7 @@ class ServerLink final : public net::Link, public io::Linked<ServerLink> {
   io::Timer drain_timer_{io::Callback::to<&ServerLink::on_drain_due>(this)};
   io::Millis opened_ = io::Loop::current().now();
   uint32_t requests_ = 0;
+  uint32_t premature_resets_ = 0;
   bool draining_ = false;
 };
 

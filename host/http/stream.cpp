@@ -12,6 +12,7 @@ namespace {
 
 // Filters that keep waking each other must not keep the loop from its other work.
 constexpr int kStepsPerRun = 64;
+constexpr uint64_t kPrematureWithinUs = 1'000'000;
 
 std::string refusal_text(unsigned status) {
   using Poco::Net::HTTPResponse;
@@ -107,6 +108,9 @@ void Stream::take_fault(const net::Exchange::Fault& fault) {
                    : taken.reason == MT_RESET_BY_PEER ? MT_FLAG_DR
                                                       : MT_FLAG_DPE);
     info_.details = is_lost ? "downstream_remote_disconnect" : taken.details;
+    const bool is_new = io::Loop::current().now_us() - info_.started_us <= kPrematureWithinUs;
+    if (taken.reason == MT_RESET_BY_PEER && is_new && info_.status == 0 && exchange_.link())
+      static_cast<ServerLink*>(exchange_.link())->on_premature_reset();
     return;
   }
   // None of a malformed request goes further, even the part that was well formed.

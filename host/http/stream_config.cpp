@@ -28,10 +28,11 @@ FilterChains::Chain read_chain(const config::Node& list, plugin::Builder& builde
   return {first, all.size() - first};
 }
 
-/// The router's `upstream_log`, which the host writes since it keeps the record of each attempt.
-config::Node attempt_log_of(const config::Node& manager) {
+/// The host keeps the record of each attempt, so it reads the router's fields about logging and
+/// tracing them.
+config::Node router_of(const config::Node& manager) {
   const config::Node filters = manager["http_filters"];
-  return filters.item(filters.count() - 1)["typed_config"]["upstream_log"];
+  return filters.item(filters.count() - 1)["typed_config"];
 }
 
 }  // namespace
@@ -81,13 +82,14 @@ StreamConfig::StreamConfig(const config::Node& manager, const config::Node& rout
                             .instances = route_instances,
                             .cluster_names = cluster_names}),
       logs(manager["access_log"], builder),
-      attempt_logs(attempt_log_of(manager), builder),
+      attempt_logs(router_of(manager)["upstream_log"], builder),
       logs_at_start(manager["access_log_options"]["flush_access_log_on_new_request"].boolean(
           manager["flush_access_log_on_new_request"].boolean())),
       logs_tunnels(
           manager["access_log_options"]["flush_log_on_tunnel_successfully_established"].boolean()) {
+  const bool router_wants_spans = router_of(manager)["start_child_span"].boolean();
   if (const config::Node node = manager["tracing"])
-    tracing.emplace(node, stat_prefix, listener.outbound, builder);
+    tracing.emplace(node, stat_prefix, listener.outbound, router_wants_spans, builder);
 }
 
 std::vector<const plugin::Generation*> StreamConfig::generations() const {

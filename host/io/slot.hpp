@@ -32,10 +32,11 @@ class Slot {
     workers_.update([cells = cells_, change] { change(*(*cells)[Workers::index()]); });
   }
 
-  /// Lets workers reach their `T`. It is safe to hold after the slot has gone, but not to use.
+  /// Lets workers reach their `T`.
   class Handle {
    public:
-    T& local() const { return *(*cells_)[Workers::index()]; }
+    /// Null once the slot has gone.
+    T* local() const { return (*cells_)[Workers::index()].get(); }
 
    private:
     friend Slot;

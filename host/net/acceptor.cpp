@@ -47,21 +47,25 @@ Acceptor::~Acceptor() {
   while (const Arrival* arrival = arrivals_.pop_front()) delete arrival;
 }
 
-void Acceptor::set_filters(std::shared_ptr<const ListenerFilters> filters) {
+void Acceptor::configure(std::shared_ptr<const ListenerConfig> config,
+                         std::shared_ptr<const ListenerFilters> filters) {
+  config_ = std::move(config);
   filters_ = plugin::pin(&plugin::PinCount::connections, std::move(filters));
 }
 
-void Acceptor::start(io::Descriptor socket) {
-  socket_ = std::move(socket);
-  address_ = Address::of_socket(socket_.get());
+void Acceptor::start(ListenSockets sockets) {
+  if (sockets_ == sockets) return;
+  watch_.reset();
+  sockets_ = std::move(sockets);
+  address_ = Address::of_socket(socket());
   watch();
 }
 
 void Acceptor::stop() {
   watch_.reset();
   // What the kernel has already accepted would be reset by the close.
-  if (socket_ && !paused_) accept_some();
-  socket_ = {};
+  if (sockets_ && !paused_) accept_some();
+  sockets_.reset();
 }
 
 void Acceptor::set_paused(bool paused) {
@@ -71,18 +75,18 @@ void Acceptor::set_paused(bool paused) {
 }
 
 void Acceptor::watch() {
-  if (!socket_ || paused_) return;
-  watch_ = io::Loop::current().backend().watch(socket_.get(), io::Readiness::readable,
+  if (!sockets_ || paused_) return;
+  watch_ = io::Loop::current().backend().watch(socket(), io::Readiness::readable,
                                                io::Callback::to<&Acceptor::accept_some>(this));
 }
 
 void Acceptor::accept_some() {
   for (uint32_t i = 0; i < config_->accepts_per_turn; ++i) {
     RawAddress peer;
-    io::Descriptor socket(
-        accept4(socket_.get(), peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (socket) {
-      admit(std::move(socket), peer);
+    io::Descriptor accepted(
+        accept4(socket(), peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (accepted) {
+      admit(std::move(accepted), peer);
     } else if (errno == EAGAIN) {
       return;
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
@@ -111,7 +115,7 @@ void Acceptor::admit(io::Descriptor socket, const RawAddress& peer) {
   const auto& bound = address_.ip();
   info->local = bound && bound->is_any() ? Address::of_socket(socket.get()) : address_;
 
-  auto* arrival = new Arrival(std::move(socket), std::move(info), *config_, filters_);
+  auto* arrival = new Arrival(std::move(socket), std::move(info), config_, filters_);
   arrivals_.push_back(*arrival);
   arrival->start(std::make_unique<Admission>(config_->stats));
 }

@@ -12,16 +12,17 @@ constexpr size_t kMostInspectedBytes = size_t{64} * 1024;
 }  // namespace
 
 Arrival::Arrival(io::Descriptor socket, io::LocalRef<ConnectionInfo> info,
-                 const ListenerConfig& config, plugin::PinRef<ListenerFilters> filters)
-    : config_(config), info_(std::move(info)), filters_(std::move(filters)) {
+                 std::shared_ptr<const ListenerConfig> config,
+                 plugin::PinRef<ListenerFilters> filters)
+    : config_(std::move(config)), info_(std::move(info)), filters_(std::move(filters)) {
   Connection::Handler& handler = *this;
-  connection_ = std::make_unique<Connection>(std::move(socket), config.buffer_limit, handler);
+  connection_ = std::make_unique<Connection>(std::move(socket), config_->buffer_limit, handler);
 }
 
 void Arrival::start(std::unique_ptr<Connection::Attachment> admission) {
   connection_->attach(std::move(admission));
   if (filters_->get().instances.empty()) return choose_chain();
-  timer_.start_unless_zero(config_.inspection_timeout);
+  timer_.start_unless_zero(config_->inspection_timeout);
   inspect();
 }
 
@@ -29,7 +30,7 @@ void Arrival::on_input() {
   if (chain_ == nullptr && !connection_->ended()) return inspect();
   // Until the handshake is over, this is called only when the connection ends.
   if (chain_ && !connection_->failure().empty()) {
-    config_.stats[ssl_connection_error].add();
+    config_->stats[ssl_connection_error].add();
     io::log(MT_LOG_DEBUG, "listener", info_->peer.text(), ": ", connection_->failure());
   }
   connection_->close();
@@ -74,9 +75,9 @@ void Arrival::take_findings() {
 void Arrival::choose_chain() {
   filters_ = {};
   timer_.stop();
-  chain_ = config_.choose_chain(*info_, facts_);
+  chain_ = config_->choose_chain(*info_, facts_);
   if (chain_ == nullptr) {
-    config_.stats[no_filter_chain_match].add();
+    config_->stats[no_filter_chain_match].add();
     return connection_->abort("");
   }
   info_->server_name = view(facts_.server_name);
@@ -87,7 +88,7 @@ void Arrival::choose_chain() {
 }
 
 void Arrival::on_open() {
-  config_.stats[ssl_handshake].add();
+  config_->stats[ssl_handshake].add();
   const TlsSession& tls = *connection_->tls();
   info_->tls = tls.facts();
   info_->protocol = tls.protocol();
@@ -102,9 +103,10 @@ void Arrival::hand_over() {
 }
 
 void Arrival::on_timeout() {
-  config_.stats[chain_ ? downstream_cx_transport_socket_connect_timeout : downstream_pre_cx_timeout]
+  config_
+      ->stats[chain_ ? downstream_cx_transport_socket_connect_timeout : downstream_pre_cx_timeout]
       .add();
-  if (chain_ == nullptr && config_.continue_after_inspection_timeout) return choose_chain();
+  if (chain_ == nullptr && config_->continue_after_inspection_timeout) return choose_chain();
   connection_->abort("");
 }
 

@@ -10,8 +10,8 @@ namespace mortise::net {
 /// of chain and the TLS handshake. It owns itself, and is deleted once that is over.
 class Arrival final : Connection::Handler, public io::Linked<Arrival> {
  public:
-  Arrival(io::Descriptor socket, io::LocalRef<ConnectionInfo> info, const ListenerConfig& config,
-          plugin::PinRef<ListenerFilters> filters);
+  Arrival(io::Descriptor socket, io::LocalRef<ConnectionInfo> info,
+          std::shared_ptr<const ListenerConfig> config, plugin::PinRef<ListenerFilters> filters);
 
   /// May delete this object.
   void start(std::unique_ptr<Connection::Attachment> admission);
@@ -27,7 +27,7 @@ class Arrival final : Connection::Handler, public io::Linked<Arrival> {
   void hand_over();
   void on_timeout();
 
-  const ListenerConfig& config_;
+  std::shared_ptr<const ListenerConfig> config_;
   io::LocalRef<ConnectionInfo> info_;
   std::unique_ptr<Connection> connection_;
   plugin::PinRef<ListenerFilters> filters_;  ///< Null once they are done.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "net/listener.hpp"
 
 namespace mortise::net {
@@ -9,13 +11,31 @@ struct DrainSettings {
   bool gradual = true;
 };
 
-/// The listeners, on the main thread.
+/// The listeners, on the main thread. A listener, or a new version of one, serves once it is warm.
 class ListenerManager {
  public:
   struct DrainRequest {
     bool graceful;  ///< Listening goes on for the drain time.
     bool inbound_only;
     bool keeps_listening;
+  };
+
+  /// One listener's versions. It has at least one.
+  struct Entry {
+    const Listener& latest() const { return warming ? *warming : *active; }
+
+    std::unique_ptr<Listener> active;
+    std::unique_ptr<Listener> warming;
+    bool is_static = false;
+  };
+
+  /// A version that has been replaced or removed, while its connections finish.
+  struct Draining {
+    void end();
+
+    ListenerManager* manager = nullptr;
+    std::unique_ptr<Listener> listener;
+    io::Timer timer{io::Callback::to<&Draining::end>(this)};
   };
 
   ListenerManager(NetworkFilterFactory make_filter, DrainSettings drain, plugin::Registry& registry,
@@ -25,11 +45,17 @@ class ListenerManager {
         registry_(registry),
         workers_(workers) {}
 
-  /// Throws config::Error.
+  /// Adds one of the bootstrap's. Throws config::Error.
   void add(const config::Node& listener);
-  /// Takes the addresses. Throws config::Error.
-  void listen();
-  void start();
+  /// Takes their addresses and starts to warm them. `on_progress` hears when listeners have become
+  /// warm or have gone. Throws config::Error.
+  void start(std::function<void()> on_progress);
+  /// Until this is called, connections queue.
+  void accept();
+
+  /// Adds a dynamic listener or a new version of one. Throws config::Error, having changed nothing.
+  void update(const config::ResourcePtr& resource);
+  void remove(const std::string& name);
 
   void drain(DrainRequest request);
   /// While the proxy fails its health check, connections are asked to go.
@@ -39,19 +65,38 @@ class ListenerManager {
   void set_paused(bool paused);
   void shed_memory(size_t at_least);
 
-  const std::vector<std::unique_ptr<Listener>>& listeners() const { return listeners_; }
+  const std::vector<Entry>& entries() const { return entries_; }
+  const std::list<Draining>& draining() const { return draining_; }
+  bool is_warming() const;
 
  private:
-  void apply_drain();
+  std::unique_ptr<Listener> build(config::ResourcePtr resource, const Listener* earlier);
+  void start_listener(Listener& listener);
+  void settle();
+  void activate(Entry& entry);
+  void open_doors(const Listener& listener);
+  void retire(std::unique_ptr<Listener> listener);
+  void close_unused_ports();
+  std::vector<Listener*> active_listeners() const;
+  bool is_told_to_drain(const Listener& listener) const;
+  void apply_drain(const Listener& listener) const;
+  void on_drain_changed();
   void stop_listening();
 
   NetworkFilterFactory make_filter_;
   DrainSettings drain_;
   plugin::Registry& registry_;
   io::Workers& workers_;
-  std::vector<std::unique_ptr<Listener>> listeners_;
+  std::map<std::string, std::weak_ptr<Port>> ports_;  ///< By Listener::port_key.
+  std::vector<Entry> entries_;
+  std::list<Draining> draining_;
+  std::function<void()> on_progress_;
   std::optional<DrainRequest> request_;
+  bool accepting_ = false;
+  bool stopped_ = false;  ///< The request has reached the point of closing sockets.
+  bool paused_ = false;
   bool health_check_failed_ = false;
+  io::Task settle_task_{io::Callback::to<&ListenerManager::settle>(this)};
   io::Timer stop_timer_{io::Callback::to<&ListenerManager::stop_listening>(this)};
 };
 

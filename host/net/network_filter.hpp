@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "config/subscription.hpp"
 #include "net/connection.hpp"
 #include "net/connection_info.hpp"
 
@@ -15,8 +16,8 @@ struct Drain {
   io::Millis ramp = 0;
 };
 
-/// A filter chain's filters. It is made and destroyed on the main thread, and destroying it closes
-/// its connections.
+/// One version of a filter chain's filters. It is made and destroyed on the main thread. Destroying
+/// it closes its connections, unless a later version has taken them over.
 class NetworkFilter {
  public:
   virtual ~NetworkFilter() = default;
@@ -24,6 +25,15 @@ class NetworkFilter {
   /// [worker] Takes over an open connection, which may already have input.
   using Serve = std::function<void(std::unique_ptr<Connection>, io::LocalRef<ConnectionInfo>)>;
   virtual Serve server() const = 0;
+
+  /// Asks for the config that it lacks. `on_change` hears that `is_warm` may have changed.
+  virtual void start(const std::function<void()>& /*on_change*/) {}
+  virtual bool is_warm() const { return true; }
+  virtual void add_awaited(std::vector<config::Awaited>& /*list*/) const {}
+  /// Puts it into service, once it is warm.
+  virtual void activate() = 0;
+  /// Whether it takes over the connections of the version that it was built to follow.
+  virtual bool takes_over() const = 0;
 
   /// Starts asking connections to go or, given none, stops.
   virtual void set_drain(std::optional<Drain> /*drain*/) {}
@@ -39,8 +49,9 @@ struct ListenerFacts {
   bool bypasses_overload = false;
 };
 
-/// Builds from a list of envoy.config.listener.v3.Filter. Throws config::Error.
+/// Builds from a list of envoy.config.listener.v3.Filter. `earlier` is the live version, or null.
+/// Throws config::Error.
 using NetworkFilterFactory = std::function<std::unique_ptr<NetworkFilter>(
-    const config::Node& filters, const ListenerFacts&)>;
+    const config::Node& filters, const ListenerFacts&, const NetworkFilter* earlier)>;
 
 }  // namespace mortise::net

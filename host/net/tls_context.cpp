@@ -47,28 +47,8 @@ std::string alpn_entry(std::string_view protocol) {
   return io::concat(static_cast<char>(protocol.size()), protocol);
 }
 
-std::shared_ptr<const TlsContext> TlsContext::read(const config::Node& transport_socket,
-                                                   TlsRole role) {
-  const std::string name = transport_socket["name"].string();
-  const config::Node any = transport_socket["typed_config"];
-  const bool is_plain =
-      any.type().empty()
-          ? name == "envoy.transport_sockets.raw_buffer"
-          : any.type() == "envoy.extensions.transport_sockets.raw_buffer.v3.RawBuffer";
-  if (!transport_socket || is_plain) return nullptr;
-  const bool is_bare_client =
-      role != TlsRole::server && any.type().empty() && name == "envoy.transport_sockets.tls";
-  if (!is_bare_client) {
-    any.expect_type(role == TlsRole::server
-                        ? "envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext"
-                        : "envoy.extensions.transport_sockets.tls.v3.UpstreamTlsContext");
-  }
-  return std::make_shared<TlsContext>(any, role);
-}
-
-TlsContext::TlsContext(const config::Node& context, TlsRole role)
-    : native_(SSL_CTX_new(TLS_method())),
-      verifier_(context["common_tls_context"]["validation_context"], role) {
+TlsContext::TlsContext(const config::Node& context, const Secrets& secrets, TlsRole role)
+    : native_(SSL_CTX_new(TLS_method())), verifier_(secrets.validation, role) {
   const config::Node common = context["common_tls_context"];
   SSL_CTX_set_mode(native(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
   SSL_CTX_set_options(native(), SSL_OP_NO_RENEGOTIATION | SSL_OP_CIPHER_SERVER_PREFERENCE);
@@ -85,7 +65,7 @@ TlsContext::TlsContext(const config::Node& context, TlsRole role)
     }
   }
 
-  for (const config::Node& certificate : common["tls_certificates"].items()) {
+  for (const config::Node& certificate : secrets.certificates) {
     if (role != TlsRole::server && !identities_.empty()) certificate.fail("a client has only one");
     const Identity& identity = identities_.emplace_back(certificate);
     // This also refuses a key that is too weak. With several, use_identities_for has the last word.
@@ -96,12 +76,16 @@ TlsContext::TlsContext(const config::Node& context, TlsRole role)
   }
 
   if (role == TlsRole::server) {
-    set_up_server(context);
+    set_up_server(context, secrets.is_complete);
   } else {
     sni_ = context["sni"].string();
     sends_host_name_ = context["auto_host_sni"].boolean();
     must_match_sni_ = context["auto_sni_san_validation"].boolean();
     if (!verifier_.accepts_untrusted()) set_up_verification(SSL_VERIFY_PEER);
+  }
+  if (!secrets.is_complete) {
+    SSL_CTX_set_verify(native(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+    SSL_CTX_set_cert_verify_callback(native(), [](X509_STORE_CTX*, void*) { return 0; }, nullptr);
   }
 }
 
@@ -133,8 +117,9 @@ void TlsContext::read_parameters(const config::Node& parameters) {
   }
 }
 
-void TlsContext::set_up_server(const config::Node& context) {
-  if (identities_.empty()) context["common_tls_context"]["tls_certificates"].fail("is required");
+void TlsContext::set_up_server(const config::Node& context, bool is_complete) {
+  if (identities_.empty() && is_complete)
+    context["common_tls_context"]["tls_certificates"].fail("is required");
   if (identities_.size() > 1) {
     auto choose = [](SSL* connection, void* self) {
       static_cast<const TlsContext*>(self)->use_identities_for(connection);
@@ -155,7 +140,7 @@ void TlsContext::set_up_server(const config::Node& context) {
   context["disable_stateful_session_resumption"];  // No session is ever cached.
 
   const config::Node required = context["require_client_certificate"];
-  if (required.boolean() && !verifier_.wants_certificate()) {
+  if (required.boolean() && !verifier_.wants_certificate() && is_complete) {
     required.fail("needs a validation_context with a trusted_ca, or any certificate would pass");
   }
   if (!verifier_.wants_certificate()) return;

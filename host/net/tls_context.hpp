@@ -13,10 +13,14 @@ namespace mortise::net {
 /// A DownstreamTlsContext or an UpstreamTlsContext. It is immutable, and all workers share it.
 class TlsContext {
  public:
-  /// From an envoy.config.core.v3.TransportSocket. Null if that is absent or asks for plain text.
-  static std::shared_ptr<const TlsContext> read(const config::Node& transport_socket, TlsRole role);
+  /// What a context may hold itself or get by name.
+  struct Secrets {
+    std::vector<config::Node> certificates;
+    config::Node validation;
+    bool is_complete = true;  ///< If not, every handshake fails.
+  };
 
-  TlsContext(const config::Node& context, TlsRole role);
+  TlsContext(const config::Node& context, const Secrets& secrets, TlsRole role);
 
   SSL_CTX* native() const { return native_.get(); }
   const PeerVerifier& verifier() const { return verifier_; }
@@ -30,7 +34,7 @@ class TlsContext {
 
  private:
   void read_parameters(const config::Node& parameters);
-  void set_up_server(const config::Node& context);
+  void set_up_server(const config::Node& context, bool is_complete);
   void set_up_verification(int mode);
   void use_identities_for(SSL* connection) const;
 

@@ -21,10 +21,14 @@ constexpr size_t kWorthWriting = size_t{256} * 1024;
 constexpr size_t kMostQueued = size_t{16} * 1024 * 1024;  // For each thread.
 constexpr std::chrono::seconds kPatienceAtClose{2};
 
+// clang-format off
 #define MORTISE_FILE_STATS(X) \
-  X(write_buffered, counter)  \
+  X(write_buffered, counter) \
   X(write_completed, counter) \
-  X(write_failed, counter) X(write_dropped, counter) X(reopen_failed, counter)
+  X(write_failed, counter) \
+  X(write_dropped, counter) \
+  X(reopen_failed, counter)
+// clang-format on
 
 enum FileStat : uint8_t { MORTISE_FILE_STATS(MORTISE_STAT_ENUMERATOR) };
 constexpr std::array kStats{MORTISE_FILE_STATS(MORTISE_STAT_DEFINITION)};

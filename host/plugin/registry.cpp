@@ -31,10 +31,17 @@ std::vector<std::string> replacements(const Instances& instances, const Catalog&
 }  // namespace
 
 void Registry::add(Consumer& consumer) {
-  Builder builder(catalog_, consumer.instances_);
-  consumer.prepare(builder)();
-  consumer.instances_ = builder.take_instances();
+  rebuild(consumer)();
   consumers_.push_back(consumer);
+}
+
+Consumer::Commit Registry::rebuild(Consumer& consumer) {
+  Builder builder(catalog_, consumer.instances_);
+  Consumer::Commit commit = consumer.prepare(builder);
+  return [&consumer, commit = std::move(commit), instances = builder.take_instances()] {
+    commit();
+    consumer.instances_ = instances;
+  };
 }
 
 GenerationPtr Registry::load(const std::string& name, const PluginFile& file) {

@@ -42,6 +42,10 @@ class Registry {
   /// Builds the consumer, puts it into service, and keeps it current until it is destroyed.
   void add(Consumer& consumer);
 
+  /// Builds a consumer whose config has changed, keeping the instances for what has not. Throws
+  /// config::Error. The result, if it is called before any reload, puts the build into service.
+  Consumer::Commit rebuild(Consumer& consumer);
+
   /// Applies all of the changes or, throwing Refusal, none. Workers then swap together.
   void apply(const ChangeSet& changes);
 

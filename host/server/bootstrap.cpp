@@ -3,25 +3,12 @@
 #include "config/bind.hpp"
 #include "config/environment.hpp"
 #include "config/validator.hpp"
-#include "io/file.hpp"
-#include "io/text.hpp"
 #include "net/dns_rules.hpp"
 
 namespace mortise::server {
 namespace {
 
 constexpr std::string_view kBootstrap = "envoy.config.bootstrap.v3.Bootstrap";
-constexpr size_t kLargestFile = size_t{256} * 1024 * 1024;
-
-std::unique_ptr<config::Value> parse_file(const std::string& path) {
-  try {
-    return config::parse(io::read_file(path, kLargestFile), path, kBootstrap);
-  } catch (const std::system_error& error) {
-    throw config::Error(
-        io::concat("cannot read ", io::printable(path), ": ", error.code().message()));
-  }
-}
-
 void describe_environment(const config::Node& node, const Options& options) {
   auto either = [](const std::string& flag, const config::Node& field) {
     return flag.empty() ? field.string() : flag;
@@ -35,6 +22,7 @@ void describe_environment(const config::Node& node, const Options& options) {
   environment.sub_zone = node["locality"]["sub_zone"].string();
   environment.validating = options.validate_only;
   environment.file_flush_interval_ms = options.file_flush_interval_ms;
+  environment.rejects_unknown_dynamic_fields = options.reject_unknown_dynamic_fields;
   environment.draining = false;
 }
 
@@ -42,7 +30,7 @@ void describe_environment(const config::Node& node, const Options& options) {
 
 std::unique_ptr<config::Value> read_bootstrap(const Options& options) {
   std::unique_ptr<config::Value> bootstrap;
-  if (!options.config_path.empty()) bootstrap = parse_file(options.config_path);
+  if (!options.config_path.empty()) bootstrap = config::parse_file(options.config_path, kBootstrap);
   if (!options.config_yaml.empty()) {
     auto given = config::parse(options.config_yaml, "--config-yaml", kBootstrap);
     if (bootstrap) {

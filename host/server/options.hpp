@@ -24,6 +24,7 @@ struct Options {
   net::DrainSettings drain;
   uint64_t file_flush_interval_ms = 1000;
   bool validate_only = false;
+  bool reject_unknown_dynamic_fields = false;
 
   // In place of what the bootstrap's `node` says, unless they are empty.
   std::string service_cluster;

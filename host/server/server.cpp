@@ -12,7 +12,17 @@
 namespace mortise::server {
 namespace {
 
-constexpr io::Millis kLongestStart = 15'000;
+/// Admin requests are not logged, so the only log that can be honoured is one that goes nowhere.
+void read_admin_log(const config::Node& admin) {
+  constexpr std::string_view kNowhere = "/dev/null";
+  if (const config::Node path = admin["access_log_path"]; path && path.string() != kNowhere)
+    path.fail("Mortise does not log admin requests");
+  for (const config::Node& log : admin["access_log"].items()) {
+    if (log["typed_config"]["path"].string() != kNowhere)
+      log.fail("Mortise does not log admin requests");
+    log.accept();
+  }
+}
 
 std::unique_ptr<io::Workers> start_workers(const Options& options) {
   try {
@@ -36,8 +46,11 @@ Server::Server(const Options& options)
       reloader_(registry_, *workers_, options.plugins),
       clusters_(registry_, *workers_, options.upstream_tls,
                 upstream::DestinationGuard(options.allowed_destinations)),
-      listeners_(std::bind_front(&Server::make_network_filters, this), options.drain, registry_,
-                 *workers_) {
+      xds_(config::Node(bootstrap_.get()), clusters_),
+      listeners_(std::bind_front(http::make_network_filters,
+                                 http::Facilities{clusters_, registry_, *workers_}),
+                 options.drain, registry_, *workers_),
+      dynamic_(config::Node(bootstrap_.get()), clusters_, listeners_, runtime_) {
   workers_->update(plugin::reserve_crash_stack);
   provide_all_services();
   reloader_.load_all();
@@ -46,7 +59,8 @@ Server::Server(const Options& options)
   bootstrap.refuse_unread();
 }
 
-Server::~Server() = default;
+// Clusters subscribe through the client, whose streams use clusters.
+Server::~Server() { clusters_.stop(); }
 
 Server::LastJobs::~LastJobs() {
   io::Loop::current().finish_pending();
@@ -56,18 +70,17 @@ Server::LastJobs::~LastJobs() {
 void Server::read_config(const config::Node& bootstrap) {
   if (const config::Node address = bootstrap["admin"]["address"]) admin_address_.emplace(address);
 
-  const config::Node resources = bootstrap["static_resources"];
-  for (const config::Node& cluster : resources["clusters"].items()) clusters_.add(cluster);
-  if (const config::Node local = bootstrap["cluster_manager"]["local_cluster_name"])
-    clusters_.set_local_cluster(local);
-  for (const config::Node& listener : resources["listeners"].items()) listeners_.add(listener);
+  read_admin_log(bootstrap["admin"]);
+  clusters_.read_bootstrap(bootstrap);
+  for (const config::Node& listener : bootstrap["static_resources"]["listeners"].items())
+    listeners_.add(listener);
+  if (const config::Node source = bootstrap["cluster_manager"]["load_stats_config"])
+    load_server_ = xds_.read_server(source);
+  if (const config::Node source = bootstrap["hds_config"])
+    health_server_ = xds_.read_server(source);
+  bootstrap["deferred_stat_options"].accept();  // A stat takes no memory until it is counted.
   overload_.emplace(bootstrap["overload_manager"], listeners_);
   stats_.emplace(bootstrap, registry_);
-}
-
-std::unique_ptr<net::NetworkFilter> Server::make_network_filters(
-    const config::Node& filters, const net::ListenerFacts& listener) {
-  return http::make_network_filters(filters, listener, clusters_, registry_, *workers_);
 }
 
 admin::Pages Server::admin_pages() {
@@ -81,19 +94,20 @@ admin::Pages Server::admin_pages() {
   admin::add_runtime_pages(pages, runtime_);
   admin::add_listener_pages(pages, listeners_, *workers_);
   admin::add_cluster_pages(pages, clusters_);
+  admin::add_config_pages(pages, {*bootstrap_, clusters_, listeners_, xds_, dynamic_});
   admin::add_plugin_pages(pages, reloader_);
   return pages;
 }
 
 void Server::start() {
-  listeners_.listen();
+  dynamic_.start([this] { go_live(); });
   io::Descriptor admin_socket;
   if (admin_address_) admin_socket = std::move(admin_address_->listen(1).front());
 
   overload_->start();
   stats_->start();
-  start_deadline_.start(kLongestStart);
-  clusters_.start([this] { go_live(); });
+  if (load_server_) load_reporter_.emplace(*load_server_);
+  if (health_server_) health_reporter_.emplace(*health_server_);
   stats::named("server.concurrency", stats::Kind::gauge)
       .add(static_cast<int64_t>(workers_->count()));
   if (admin_socket) {
@@ -106,22 +120,11 @@ void Server::start() {
 }
 
 void Server::go_live() {
-  if (std::exchange(listening_, true)) return;
-  start_deadline_.stop();
-  listeners_.start();
+  listeners_.accept();
   workers_->when_updated([this] {
     stats::set(stats::named("server.live", stats::Kind::gauge), 1);
     live_ = true;
   });
-}
-
-void Server::on_start_deadline() {
-  for (const auto& [name, cluster] : clusters_.clusters()) {
-    if (!cluster->is_warm())
-      io::log(MT_LOG_WARNING, "server", "starting without the cluster ", name,
-              ", which still awaits its ", cluster->awaits());
-  }
-  go_live();
 }
 
 void Server::run() {

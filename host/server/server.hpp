@@ -8,7 +8,10 @@
 #include "server/options.hpp"
 #include "server/overload.hpp"
 #include "server/stats_flusher.hpp"
-#include "upstream/cluster_manager.hpp"
+#include "xds/dynamic_config.hpp"
+#include "xds/health_reporter.hpp"
+#include "xds/load_reporter.hpp"
+#include "xds/on_demand.hpp"
 
 namespace mortise::admin {
 class HttpServer;
@@ -42,10 +45,7 @@ class Server {
   };
 
   void read_config(const config::Node& bootstrap);
-  std::unique_ptr<net::NetworkFilter> make_network_filters(const config::Node& filters,
-                                                           const net::ListenerFacts& listener);
   void go_live();
-  void on_start_deadline();
   admin::Pages admin_pages();
 
   Options options_;
@@ -58,11 +58,17 @@ class Server {
   plugin::Registry registry_{*workers_};
   plugin::Reloader reloader_;
   upstream::ClusterManager clusters_;
+  xds::Client xds_;
+  xds::OnDemandClusters on_demand_{clusters_, *workers_};
   net::ListenerManager listeners_;
+  xds::DynamicConfig dynamic_;
+  std::optional<xds::Server> load_server_;
+  std::optional<xds::Server> health_server_;
+  std::optional<xds::LoadReporter> load_reporter_;
+  std::optional<xds::HealthReporter> health_reporter_;
   std::optional<OverloadManager> overload_;
   std::optional<StatsFlusher> stats_;
-  io::Timer start_deadline_{io::Callback::to<&Server::on_start_deadline>(this)};
-  bool listening_ = false;
+
   std::atomic<bool> live_ = false;
   std::optional<net::ListenAddress> admin_address_;
   std::unique_ptr<admin::HttpServer> admin_;

@@ -8,6 +8,7 @@
 #include "upstream/cluster.hpp"
 #include "upstream/cluster_facts.hpp"
 #include "upstream/services.hpp"
+#include "xds/on_demand.hpp"
 
 namespace mortise::server {
 
@@ -29,6 +30,7 @@ void provide_all_services() {
   provide_service(MT_RECORD_SERVICE, &http::kRecordService);
   provide_service(MT_ROUTE_SERVICE, &http::kRouteService);
   provide_service(MT_STREAM_SERVICE, &http::kStreamService);
+  provide_service(MT_XDS_SERVICE, &xds::kXdsService);
 }
 
 }  // namespace mortise::server

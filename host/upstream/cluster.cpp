@@ -9,30 +9,48 @@
 
 namespace mortise::upstream {
 
+namespace {
+
+bool connects_differently(const config::Value& one, const config::Value& other) {
+  constexpr std::array kFields{
+      "transport_socket",      "transport_socket_matches", "typed_extension_protocol_options",
+      "http_protocol_options", "http2_protocol_options",   "protocol_selection"};
+  return std::ranges::any_of(kFields, [&](const char* field) {
+    return config::Node(one.find(field)).signature() != config::Node(other.find(field)).signature();
+  });
+}
+
+}  // namespace
+
 /// What the type's plugin and its jobs know of the cluster. They may outlive it.
 struct Cluster::Discovery final : plugin::Scope::Context {
   Cluster* cluster = nullptr;
   std::string name;
 };
 
-Cluster::Cluster(const config::Node& config, net::TlsRole tls_role, plugin::Registry& registry,
+Cluster::Cluster(config::ResourcePtr resource, net::TlsRole tls_role, plugin::Registry& registry,
                  const Cluster* earlier, Observer observer)
-    : config_(config),
+    : resource_(std::move(resource)),
+      config_(resource_->node()),
       observer_(std::move(observer)),
       settings_(
-          std::make_shared<ClusterSettings>(config, earlier ? earlier->settings_.get() : nullptr)),
-      transports_(config, tls_role, earlier ? &earlier->transports_ : nullptr),
+          std::make_shared<ClusterSettings>(config_, earlier ? earlier->settings_.get() : nullptr)),
+      transports_(config_, tls_role, earlier ? &earlier->transports_ : nullptr,
+                  [this] { on_secrets(); }),
       roster_(earlier ? earlier->roster_ : std::make_shared<Roster>()),
-      delays_start_(config["wait_for_warm_on_init"].boolean(true)),
-      removes_healthy_(config["ignore_health_on_host_removal"].boolean()),
-      excludes_unchecked_(config["common_lb_config"]["ignore_new_hosts_until_first_hc"].boolean()) {
-  if (const config::Node detection = config["outlier_detection"]) {
+      wants_fresh_endpoints_(earlier &&
+                             connects_differently(*config_.value(), *earlier->config_.value())),
+      delays_start_(config_["wait_for_warm_on_init"].boolean(true)),
+      removes_healthy_(config_["ignore_health_on_host_removal"].boolean()),
+      excludes_unchecked_(
+          config_["common_lb_config"]["ignore_new_hosts_until_first_hc"].boolean()) {
+  if (const config::Node detection = config_["outlier_detection"]) {
     outliers_ =
         std::make_unique<OutlierDetector>(detection, settings_->name, settings_->stat_prefix,
                                           io::Callback::to<&Cluster::note_change>(this));
     settings_->outliers = outliers_->rules();
   }
-  if (const config::Node checks = config["health_checks"]) {
+  if (const config::Node checks = config_["health_checks"]) {
     if (checks.count() > 1) checks.item(1).fail("a cluster can have only one health check");
     checks_ = std::make_unique<HealthMonitor>(checks.item(0), *settings_,
                                               std::bind_front(&Cluster::on_probe, this));
@@ -94,7 +112,27 @@ plugin::Consumer::Commit Cluster::prepare(plugin::Builder& builder) {
   };
 }
 
-void Cluster::start() { start_discovery(); }
+void Cluster::start() {
+  transports_.start();
+  on_secrets();
+}
+
+void Cluster::on_secrets() {
+  if (!transports_.is_warm()) return;
+  if (!discovery_) return start_discovery();
+  if (has_endpoints_) set_members(roster_->members, roster_->policy);
+}
+
+std::vector<config::Awaited> Cluster::awaited() const {
+  std::vector<config::Awaited> list;
+  transports_.add_awaited(list);
+  if (assignments_) assignments_->add_awaited(list);
+  if (list.empty() && !warm_)
+    list.push_back({.what = has_endpoints_ ? "health checks" : "endpoints",
+                    .name = settings_->name,
+                    .since = resource_->received});
+  return list;
+}
 
 void Cluster::start_discovery() {
   stop_discovery();
@@ -109,6 +147,7 @@ void Cluster::start_discovery() {
 
 void Cluster::stop_discovery() {
   if (heritage_) heritage_->cluster = nullptr;
+  assignments_.reset();
   discovery_.reset();
 }
 
@@ -213,6 +252,28 @@ struct ClusterService {
       of(owner)->cluster->publish(plugin::read_sized(assignment));
   }
 
+  static void follow(mt_owner* owner, const mt_config_source* source, mt_str name,
+                     mt_assignment_callback received) {
+    if (!of(owner) || !of(owner)->cluster) return;
+    Cluster& cluster = *of(owner)->cluster;
+    mt_owner* discovery = cluster.discovery_ ? cluster.discovery_->get() : nullptr;
+    cluster.assignments_ = reinterpret_cast<const config::Source*>(source)->subscribe(
+        {.type = config::ResourceType::endpoints,
+         .name = std::string(view(name)),
+         .stat_prefix = cluster.settings_->stat_prefix,
+         .wants_fresh = std::exchange(cluster.wants_fresh_endpoints_, false),
+         .on_resource =
+             [discovery, received](const config::ResourcePtr& resource) {
+               const Assignment assignment(resource->node(), /*allow_names=*/false);
+               resource->node().refuse_unread();
+               received(discovery, &assignment);
+             },
+         .on_settled =
+             [&cluster, discovery, received] {
+               if (!cluster.has_endpoints_) received(discovery, nullptr);
+             }});
+  }
+
   static mt_str name(mt_owner* owner) { return of(owner) ? str(of(owner)->name) : mt_str{}; }
 
   static mt_capacity capacity(mt_str name) {
@@ -226,6 +287,7 @@ const mt_cluster_service kClusterService{.size = sizeof(mt_cluster_service),
                                          .read_assignment = ClusterService::read_assignment,
                                          .publish = ClusterService::publish,
                                          .name = ClusterService::name,
-                                         .capacity = ClusterService::capacity};
+                                         .capacity = ClusterService::capacity,
+                                         .follow = ClusterService::follow};
 
 }  // namespace mortise::upstream

@@ -7,7 +7,7 @@
 namespace mortise::upstream {
 
 /// One version of an envoy.config.cluster.v3.Cluster, on the main thread. It takes endpoints from
-/// its type's plugin and keeps their health. Its config must outlive it.
+/// its type's plugin and keeps their health.
 class Cluster final : plugin::Consumer {
  public:
   /// Hears that `snapshot` or `is_warm` may have changed. It runs from the loop.
@@ -15,21 +15,22 @@ class Cluster final : plugin::Consumer {
 
   /// Starts no discovery. `earlier` is the version that it is to replace, or null. Throws
   /// config::Error.
-  Cluster(const config::Node& config, net::TlsRole tls_role, plugin::Registry& registry,
+  Cluster(config::ResourcePtr resource, net::TlsRole tls_role, plugin::Registry& registry,
           const Cluster* earlier, Observer observer);
   ~Cluster();
 
   void start();
-  /// Whether it has had its first endpoints, and they their first checks.
+  /// Whether it has had its secrets, then its first endpoints, and they their first checks.
   bool is_warm() const { return warm_; }
   /// What it needs in order to be warm.
-  std::string_view awaits() const { return has_endpoints_ ? "health checks" : "endpoints"; }
+  std::vector<config::Awaited> awaited() const;
   /// Whether start-up is to wait for it.
   bool delays_start() const { return delays_start_; }
   bool follows_zones() const {
     return !plugins_->balancing.weighs_localities && plugins_->balancing.may_route_by_zone;
   }
 
+  const config::ResourcePtr& resource() const { return resource_; }
   const ClusterSettings& settings() const { return *settings_; }
   const Roster& roster() const { return *roster_; }
   /// `local_zones` may be null.
@@ -44,6 +45,7 @@ class Cluster final : plugin::Consumer {
   Commit prepare(plugin::Builder& builder) override;
   plugin::InstancePtr build_type(plugin::Builder& builder) const;
   Codecs build_codecs(plugin::Builder& builder) const;
+  void on_secrets();
   void start_discovery();
   void stop_discovery();
   void set_members(std::vector<Member> members, const mt_assignment& policy);
@@ -52,6 +54,7 @@ class Cluster final : plugin::Consumer {
   void settle();
   Standing standing_of(const Member& member) const;
 
+  config::ResourcePtr resource_;
   config::Node config_;
   Observer observer_;
   std::shared_ptr<ClusterSettings> settings_;
@@ -62,7 +65,10 @@ class Cluster final : plugin::Consumer {
   std::unique_ptr<HealthMonitor> checks_;      ///< Or null.
   std::optional<plugin::JobHandle> discovery_;
   std::shared_ptr<Discovery> heritage_;
+  std::unique_ptr<config::Subscription> assignments_;  ///< Or null.
   io::Task task_{io::Callback::to<&Cluster::settle>(this)};
+  /// The endpoints that its earlier version knew may not suit its new transport or protocol.
+  bool wants_fresh_endpoints_;
   bool delays_start_;
   bool removes_healthy_;
   bool excludes_unchecked_;

@@ -7,51 +7,77 @@
 namespace mortise::upstream {
 
 // Each stat's name, and its kind.
-#define MORTISE_CLUSTER_STATS(X)                                                                   \
-  X(membership_total, gauge)                                                                       \
-  X(membership_healthy, gauge)                                                                     \
-  X(membership_degraded, gauge)                                                                    \
-  X(membership_excluded, gauge) X(membership_change, counter) X(lb_healthy_panic, counter) X(      \
-      lb_zone_routing_all_directly, rare_counter) X(lb_zone_routing_sampled, rare_counter)         \
-      X(lb_zone_routing_cross_zone, rare_counter) X(upstream_cx_total, counter) X(                 \
-          upstream_cx_active, gauge) X(upstream_cx_http1_total,                                    \
-                                       counter) X(upstream_cx_http2_total,                         \
-                                                  counter) X(upstream_cx_destroy, counter)         \
-          X(upstream_cx_connect_fail, counter) X(upstream_cx_connect_timeout, counter) X(          \
-              upstream_cx_idle_timeout, counter) X(upstream_cx_max_requests, counter)              \
-              X(upstream_cx_max_duration_reached, counter) X(upstream_cx_none_healthy, counter) X( \
-                  upstream_cx_overflow, counter) X(upstream_cx_rx_bytes_total, counter)            \
-                  X(upstream_cx_tx_bytes_total, counter) X(upstream_cx_connect_ms, histogram) X(   \
-                      upstream_cx_length_ms, histogram) X(upstream_rq_total,                       \
-                                                          counter) X(upstream_rq_active, gauge)    \
-                      X(upstream_rq_cancelled, counter) X(upstream_rq_pending_total, counter) X(   \
-                          upstream_rq_pending_active,                                              \
-                          gauge) X(upstream_rq_pending_overflow,                                   \
-                                   counter) X(upstream_rq_pending_failure_eject,                   \
-                                              counter) X(upstream_rq_replayed,                     \
-                                                         counter) X(upstream_rq_rx_reset, counter) \
-                          X(upstream_rq_tx_reset, counter) X(upstream_rq_timeout, counter) X(      \
-                              upstream_rq_max_duration_reached,                                    \
-                              counter) X(upstream_rq_drop_overload, rare_counter)                  \
-                              X(upstream_rq_time, histogram) X(upstream_rq_retry, counter) X(      \
-                                  upstream_rq_retry_overflow,                                      \
-                                  counter) /* From here on, in the order of mt_upstream_event. */  \
-      X(upstream_rq_per_try_timeout, counter) X(upstream_rq_per_try_idle_timeout, counter)         \
-          X(upstream_rq_retry_success, counter) X(upstream_rq_retry_limit_exceeded, counter)       \
-              X(upstream_rq_retry_backoff_exponential, counter)                                    \
-                  X(upstream_rq_retry_backoff_ratelimited, counter)                                \
-                      X(retry_or_shadow_abandoned, counter)                                        \
-                          X(upstream_internal_redirect_succeeded_total, counter)                   \
-                              X(upstream_internal_redirect_failed_total, counter)
+// clang-format off
+#define MORTISE_CLUSTER_STATS(X) \
+  X(membership_total, gauge) \
+  X(membership_healthy, gauge) \
+  X(membership_degraded, gauge) \
+  X(membership_excluded, gauge) \
+  X(membership_change, counter) \
+  X(lb_healthy_panic, counter) \
+  X(lb_zone_routing_all_directly, rare_counter) \
+  X(lb_zone_routing_sampled, rare_counter) \
+  X(lb_zone_routing_cross_zone, rare_counter) \
+  X(upstream_cx_total, counter) \
+  X(upstream_cx_active, gauge) \
+  X(upstream_cx_http1_total, counter) \
+  X(upstream_cx_http2_total, counter) \
+  X(upstream_cx_destroy, counter) \
+  X(upstream_cx_connect_fail, counter) \
+  X(upstream_cx_connect_timeout, counter) \
+  X(upstream_cx_idle_timeout, counter) \
+  X(upstream_cx_max_requests, counter) \
+  X(upstream_cx_max_duration_reached, counter) \
+  X(upstream_cx_none_healthy, counter) \
+  X(upstream_cx_overflow, counter) \
+  X(upstream_cx_rx_bytes_total, counter) \
+  X(upstream_cx_tx_bytes_total, counter) \
+  X(upstream_cx_connect_ms, histogram) \
+  X(upstream_cx_length_ms, histogram) \
+  X(upstream_rq_total, counter) \
+  X(upstream_rq_active, gauge) \
+  X(upstream_rq_cancelled, counter) \
+  X(upstream_rq_pending_total, counter) \
+  X(upstream_rq_pending_active, gauge) \
+  X(upstream_rq_pending_overflow, counter) \
+  X(upstream_rq_pending_failure_eject, counter) \
+  X(upstream_rq_replayed, counter) \
+  X(upstream_rq_rx_reset, counter) \
+  X(upstream_rq_tx_reset, counter) \
+  X(upstream_rq_timeout, counter) \
+  X(upstream_rq_max_duration_reached, counter) \
+  X(upstream_rq_drop_overload, rare_counter) \
+  X(upstream_rq_time, histogram) \
+  X(upstream_rq_retry, counter) \
+  X(upstream_rq_retry_overflow, counter) \
+  /* From here on, in the order of mt_upstream_event. */ \
+  X(upstream_rq_per_try_timeout, counter) \
+  X(upstream_rq_per_try_idle_timeout, counter) \
+  X(upstream_rq_retry_success, counter) \
+  X(upstream_rq_retry_limit_exceeded, counter) \
+  X(upstream_rq_retry_backoff_exponential, counter) \
+  X(upstream_rq_retry_backoff_ratelimited, counter) \
+  X(retry_or_shadow_abandoned, counter) \
+  X(upstream_internal_redirect_succeeded_total, counter) \
+  X(upstream_internal_redirect_failed_total, counter)
+// clang-format on
 
-#define MORTISE_ENDPOINT_STATS(X)                                                        \
-  X(cx_active, gauge)                                                                    \
-  X(cx_connect_fail, counter)                                                            \
-  X(cx_total, counter)                                                                   \
-  X(rq_active, gauge) X(rq_error, counter) X(rq_success, counter) X(rq_timeout, counter) \
-      X(rq_total, counter) /* These are for outlier detection alone. */                  \
-      X(external_successes, rare_counter) X(external_failures, rare_counter)             \
-          X(local_successes, rare_counter) X(local_failures, rare_counter)
+// clang-format off
+#define MORTISE_ENDPOINT_STATS(X) \
+  X(cx_active, gauge) \
+  X(cx_connect_fail, counter) \
+  X(cx_total, counter) \
+  X(rq_active, gauge) \
+  X(rq_error, counter) \
+  X(rq_success, counter) \
+  X(rq_timeout, counter) \
+  X(rq_total, counter) \
+  /* These are for outlier detection alone. */ \
+  X(external_successes, rare_counter) \
+  X(external_failures, rare_counter) \
+  X(local_successes, rare_counter) \
+  X(local_failures, rare_counter)
+// clang-format on
 
 enum ClusterStat : uint8_t { MORTISE_CLUSTER_STATS(MORTISE_STAT_ENUMERATOR) };
 enum EndpointStat : uint8_t { MORTISE_ENDPOINT_STATS(MORTISE_STAT_ENUMERATOR) };

@@ -7,10 +7,15 @@
 namespace mortise::upstream {
 namespace {
 
+// clang-format off
 #define MORTISE_CHECK_STATS(X) \
-  X(attempt, counter)          \
-  X(success, counter)          \
-  X(failure, counter) X(network_failure, counter) X(healthy, gauge) X(degraded, gauge)
+  X(attempt, counter) \
+  X(success, counter) \
+  X(failure, counter) \
+  X(network_failure, counter) \
+  X(healthy, gauge) \
+  X(degraded, gauge)
+// clang-format on
 
 enum CheckStat : uint8_t { MORTISE_CHECK_STATS(MORTISE_STAT_ENUMERATOR) };
 constexpr std::array kStats{MORTISE_CHECK_STATS(MORTISE_STAT_DEFINITION)};

@@ -10,25 +10,26 @@ namespace mortise::upstream {
 namespace {
 
 // The last two runs are in the order of the reasons.
-#define MORTISE_OUTLIER_STATS(X)                                                                 \
-  X(ejections_active, gauge)                                                                     \
-  X(ejections_overflow, counter)                                                                 \
-  X(ejections_enforced_total, counter)                                                           \
-  X(ejections_detected_consecutive_5xx, counter)                                                 \
-      X(ejections_detected_consecutive_gateway_failure, counter)                                 \
-          X(ejections_detected_consecutive_local_origin_failure, counter)                        \
-              X(ejections_detected_success_rate, counter)                                        \
-                  X(ejections_detected_failure_percentage, counter)                              \
-                      X(ejections_detected_local_origin_success_rate, counter)                   \
-                          X(ejections_detected_local_origin_failure_percentage, counter) X(      \
-                              ejections_enforced_consecutive_5xx, counter)                       \
-                              X(ejections_enforced_consecutive_gateway_failure, counter) X(      \
-                                  ejections_enforced_consecutive_local_origin_failure, counter)  \
-                                  X(ejections_enforced_success_rate, counter)                    \
-                                      X(ejections_enforced_failure_percentage, counter) X(       \
-                                          ejections_enforced_local_origin_success_rate, counter) \
-                                          X(ejections_enforced_local_origin_failure_percentage,  \
-                                            counter)
+// clang-format off
+#define MORTISE_OUTLIER_STATS(X) \
+  X(ejections_active, gauge) \
+  X(ejections_overflow, counter) \
+  X(ejections_enforced_total, counter) \
+  X(ejections_detected_consecutive_5xx, counter) \
+  X(ejections_detected_consecutive_gateway_failure, counter) \
+  X(ejections_detected_consecutive_local_origin_failure, counter) \
+  X(ejections_detected_success_rate, counter) \
+  X(ejections_detected_failure_percentage, counter) \
+  X(ejections_detected_local_origin_success_rate, counter) \
+  X(ejections_detected_local_origin_failure_percentage, counter) \
+  X(ejections_enforced_consecutive_5xx, counter) \
+  X(ejections_enforced_consecutive_gateway_failure, counter) \
+  X(ejections_enforced_consecutive_local_origin_failure, counter) \
+  X(ejections_enforced_success_rate, counter) \
+  X(ejections_enforced_failure_percentage, counter) \
+  X(ejections_enforced_local_origin_success_rate, counter) \
+  X(ejections_enforced_local_origin_failure_percentage, counter)
+// clang-format on
 
 enum OutlierStat : uint8_t { MORTISE_OUTLIER_STATS(MORTISE_STAT_ENUMERATOR) };
 constexpr std::array kStats{MORTISE_OUTLIER_STATS(MORTISE_STAT_DEFINITION)};

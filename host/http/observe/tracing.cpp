@@ -67,12 +67,12 @@ TraceRules::TraceRules(const config::Node& tracing, const config::Node& decorato
 }
 
 Tracing::Tracing(const config::Node& tracing, std::string_view stat_prefix, bool outbound,
-                 plugin::Builder& builder)
+                 bool router_wants_spans, plugin::Builder& builder)
     : rules_(tracing),
       stats_(io::concat(stat_prefix, "tracing."), kStats),
       longest_path_(tracing["max_path_tag_length"].integer(256)),
       outbound_(outbound),
-      has_upstream_spans_(tracing["spawn_upstream_span"].boolean()) {
+      has_upstream_spans_(tracing["spawn_upstream_span"].boolean() || router_wants_spans) {
   const config::Node provider = tracing["provider"];
   if (!provider) return;
   tracer_ = builder.extension(MT_TRACER, provider);
@@ -160,7 +160,8 @@ std::string_view Trace::name_operation() {
   const Headers request = info_.request;
   std::string_view name = route_ ? std::string_view(route_->decorator) : "";
   if (tracing_.outbound_) {
-    if (!name.empty() && route_->propagates_decorator) request.set(kOperationHeader, name);
+    if (route_ && !name.empty() && route_->propagates_decorator)
+      request.set(kOperationHeader, name);
     return name;
   }
   // The proxy before this one may have named it.

@@ -31,7 +31,7 @@ struct TraceRules {
 class Tracing {
  public:
   Tracing(const config::Node& tracing, std::string_view stat_prefix, bool outbound,
-          plugin::Builder& builder);
+          bool router_wants_spans, plugin::Builder& builder);
 
   const plugin::Instance* tracer() const { return tracer_.get(); }
 

@@ -1,7 +1,6 @@
 // envoy.filters.http.dynamic_forward_proxy: holds a request until its host has been resolved.
 #include <algorithm>
 
-#include <mortise/cluster_facts.hpp>
 #include <mortise/filter.hpp>
 #include <mortise/host_port.hpp>
 
@@ -64,7 +63,7 @@ class ForwardProxy : public mortise::Filter<FilterSettings, HostRewrite> {
   mt_verdict on_request_headers(mortise::Headers request, bool /*end*/) {
     const mt_route* route = services.route->route(raw());
     if (route == nullptr || route->action != MT_ROUTE_FORWARD) return MT_CONTINUE;
-    const mt_cluster_facts* cluster = mortise::find_cluster(view(route->cluster));
+    const mt_cluster_facts* cluster = mortise::services.cluster_facts->find(route->cluster);
     if (cluster == nullptr || view(cluster->type) != kClusterName) return MT_CONTINUE;
     const uint16_t default_port = cluster->secure ? 443 : 80;
     if (const HostRewrite* rewrite = route_settings()) rewrite->apply(request);

@@ -1,7 +1,6 @@
 // envoy.clusters.redis: learns the nodes and slots of a Redis Cluster from its seeds.
 #include <deque>
 
-#include <mortise/cluster_facts.hpp>
 #include <mortise/discovery.hpp>
 #include <mortise/host_port.hpp>
 
@@ -157,7 +156,8 @@ class RedisDiscovery : public mortise::Discovery<Settings> {
   void refresh() {
     if (request_) return;
     const std::string_view cluster = view(services.cluster->name(raw()));
-    if (!mortise::find_cluster(cluster)) return refresh_timer_.start(kShortestWait);
+    if (!mortise::services.cluster_facts->find(mortise::str(cluster)))
+      return refresh_timer_.start(kShortestWait);
     std::set<std::string> candidates = settings().slots->nodes();
     for (const Seed& seed : seeds_) candidates.insert(seed.addresses.begin(), seed.addresses.end());
     if (candidates.empty()) return refresh_timer_.start(settings().refresh_interval);

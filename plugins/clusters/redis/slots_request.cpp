@@ -1,7 +1,5 @@
 #include "slots_request.hpp"
 
-#include <mortise/cluster_facts.hpp>
-
 namespace redis_cluster {
 
 using mortise::services;
@@ -20,7 +18,7 @@ const mt_upstream_callbacks SlotsRequest::kCallbacks = {
 
 void SlotsRequest::send(std::string_view cluster, std::string_view address,
                         std::chrono::milliseconds timeout) {
-  const mt_cluster_facts& facts = *mortise::find_cluster(cluster);
+  const mt_cluster_facts& facts = *mortise::services.cluster_facts->find(mortise::str(cluster));
   std::string commands;
   awaits_login_ = mortise::resp::write_login(commands, view(facts.username), view(facts.password));
   mortise::resp::write_command(commands, {"CLUSTER", "SLOTS"});

@@ -142,6 +142,7 @@ Verdict parse_absolute_url(std::string_view url, mt_arena& arena, Target& target
 Verdict parse_target(std::string_view method, std::string_view text, const Settings& settings,
                      mt_arena& arena, Target& target) {
   if (!kVisibleAscii.spells(text)) return &kBadTarget;
+
   if (method == "CONNECT") {
     target.authority = text;
     return mortise::kAuthorityCharacters.spells(text) ? nullptr : &kBadTarget;
@@ -150,6 +151,7 @@ Verdict parse_target(std::string_view method, std::string_view text, const Setti
     target.path = text;
     return nullptr;
   }
+  if (text.find('#') != std::string_view::npos) return &kFragmentInTarget;
   if (const Verdict fault = parse_absolute_url(text, arena, target)) return fault;
   return settings.allow_absolute_url ? nullptr : &kAbsoluteUrlRefused;
 }

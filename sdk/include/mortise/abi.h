@@ -7,6 +7,7 @@
 #include "abi/base.h"
 #include "abi/buffer.h"
 #include "abi/cluster.h"
+#include "abi/cluster_facts.h"
 #include "abi/codec.h"
 #include "abi/config.h"
 #include "abi/dns.h"
@@ -34,5 +35,6 @@
 #include "abi/tokens.h"
 #include "abi/tracer.h"
 #include "abi/upstream.h"
+#include "abi/xds.h"
 
 #endif

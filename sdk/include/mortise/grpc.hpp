@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "grpc_frames.hpp"
 #include "owner.hpp"
 
 namespace mortise::grpc {
@@ -39,16 +40,10 @@ struct Reply {
   std::string_view error = {};    ///< The server's grpc-message, or what was wrong with its answer.
 };
 
-/// A flag for compression, and a length.
-inline constexpr size_t kFrameHeadSize = 5;
-
 /// The message as a body carries it, in the arena.
 inline std::string_view frame(mt_arena* arena, std::string_view message) {
   auto* bytes = static_cast<char*>(mt_arena_alloc(arena, kFrameHeadSize + message.size()));
-  bytes[0] = 0;
-  for (size_t i = 1; i < kFrameHeadSize; ++i) {
-    bytes[i] = static_cast<char>(message.size() >> (8 * (kFrameHeadSize - 1 - i)));
-  }
+  std::ranges::copy(frame_head(message.size()), bytes);
   std::ranges::copy(message, bytes + kFrameHeadSize);
   return {bytes, kFrameHeadSize + message.size()};
 }
@@ -56,9 +51,7 @@ inline std::string_view frame(mt_arena* arena, std::string_view message) {
 /// The message in a body that holds exactly one, uncompressed.
 inline std::optional<std::string_view> unframe(std::string_view body) {
   if (body.size() < kFrameHeadSize || body[0] != 0) return std::nullopt;
-  size_t size = 0;
-  for (const char byte : body.substr(1, 4)) size = size << 8 | static_cast<uint8_t>(byte);
-  if (size != body.size() - kFrameHeadSize) return std::nullopt;
+  if (message_size(body) != body.size() - kFrameHeadSize) return std::nullopt;
   return body.substr(kFrameHeadSize);
 }
 

@@ -16,6 +16,7 @@ struct Services {
   const mt_host* host;
   const mt_buffer_service* buffer;
   const mt_cluster_service* cluster;
+  const mt_cluster_facts_service* cluster_facts;
   const mt_codec_service* codec;
   const mt_config_service* config;
   const mt_connection_service* connection;
@@ -36,11 +37,13 @@ struct Services {
   const mt_stream_service* stream;
   const mt_timer_service* timer;
   const mt_upstream_service* upstream;
+  const mt_xds_service* xds;
 
   void connect(const mt_host* handle) {
     host = handle;
     find(buffer, MT_BUFFER_SERVICE);
     find(cluster, MT_CLUSTER_SERVICE);
+    find(cluster_facts, MT_CLUSTER_FACTS_SERVICE);
     find(codec, MT_CODEC_SERVICE);
     find(config, MT_CONFIG_SERVICE);
     find(connection, MT_CONNECTION_SERVICE);
@@ -61,6 +64,7 @@ struct Services {
     find(stream, MT_STREAM_SERVICE);
     find(timer, MT_TIMER_SERVICE);
     find(upstream, MT_UPSTREAM_SERVICE);
+    find(xds, MT_XDS_SERVICE);
   }
 
  private:

@@ -57,6 +57,7 @@ def shared_sites(shared_rig, collector):
         "tags": traced(custom_tags=tags, max_path_tag_length=24),
         "unshared": traced({"shared_span_context": False, "trace_id_128bit": True}),
         "children": traced(spawn_upstream_span=True),
+        "router_children": traced(manager={"filters": [config.router(start_child_span=True)]}),
         "none": traced(manager=INTERNAL, random_sampling={"value": 0}),
         "half": traced(random_sampling={"value": 50}),
         "no_clients": traced(random_sampling={"value": 0}, client_sampling={"value": 0}),
@@ -215,9 +216,10 @@ def test_server_errors_are_marked(sites, span_of, status, error):
     assert span_of("all")["tags"].get("error") == error
 
 
-def test_each_try_can_have_its_own_span(sites, collector):
+@pytest.mark.parametrize("site", ["children", "router_children"])
+def test_each_try_can_have_its_own_span(sites, collector, site):
     sites.backend.handler = in_turn(503)
-    trace = sites["children"].forwarded("/retry").headers["x-b3-traceid"]
+    trace = sites[site].forwarded("/retry").headers["x-b3-traceid"]
     spans = {span["id"]: span for span in collector.wait_for_spans(trace, 3)}
     tries = [spans.pop(seen.headers["x-b3-spanid"]) for seen in sites.backend.requests]
     (server,) = spans.values()

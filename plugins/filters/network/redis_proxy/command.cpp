@@ -1,6 +1,5 @@
 #include "command.hpp"
 
-#include <mortise/cluster_facts.hpp>
 #include <mortise/resp.hpp>
 
 #include "keys.hpp"
@@ -79,7 +78,8 @@ void Command::send(std::span<std::string_view> words, size_t key_index, mt_owner
   fragment.cluster = kind_->only_reads ? &route->read_cluster : &route->cluster;
   resp::write_command(fragment.request, words);
 
-  const mt_cluster_facts* facts = mortise::find_cluster(*fragment.cluster);
+  const mt_cluster_facts* facts =
+      mortise::services.cluster_facts->find(mortise::str(*fragment.cluster));
   uint64_t hash = 0;
   if (facts && mortise::view(facts->type) == mortise::redis::kClusterType) {
     const mortise::redis::SlotQuery query{

@@ -1,6 +1,5 @@
 #include "link.hpp"
 
-#include <mortise/cluster_facts.hpp>
 #include <mortise/host_port.hpp>
 
 namespace redis_proxy {
@@ -56,7 +55,7 @@ bool Link::connect() {
 }
 
 void Link::write_greeting() {
-  const mt_cluster_facts& facts = *mortise::find_cluster(cluster_);
+  const mt_cluster_facts& facts = *mortise::services.cluster_facts->find(mortise::str(cluster_));
   std::string greeting;
   if (resp::write_login(greeting, view(facts.username), view(facts.password))) ++greeting_replies_;
   if (view(facts.type) == mortise::redis::kClusterType && settings().read_policy != Want::primary) {

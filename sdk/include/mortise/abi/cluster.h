@@ -13,6 +13,7 @@
 
 #include "config.h"
 #include "load_balancer.h"
+#include "xds.h"
 
 /* Sized. An envoy.config.endpoint.v3.ClusterLoadAssignment. All but `endpoints` may be left zero.
  */
@@ -50,6 +51,10 @@ typedef struct mt_capacity {
   size_t endpoint_count;
 } mt_capacity;
 
+/* `assignment` is valid until the callback returns. It is null if `initial_fetch_timeout` has
+ * passed and the cluster has no endpoints yet. */
+typedef void (*mt_assignment_callback)(mt_owner* discovery, const mt_assignment* assignment);
+
 #define MT_CLUSTER_SERVICE "mortise.cluster/1"
 
 /* Sized. */
@@ -70,6 +75,11 @@ typedef struct mt_cluster_service {
 
   /* [main] or [worker] Of any cluster, as this thread sees it; zero if there is none. */
   mt_capacity (*capacity)(mt_str cluster);
+
+  /* Subscribes to the ClusterLoadAssignment with this name, in place of any earlier one, until
+   * discovery stops. `received` has each version that the host accepts. */
+  void (*follow)(mt_owner* discovery, const mt_config_source* source, mt_str name,
+                 mt_assignment_callback received);
 } mt_cluster_service;
 
 #endif
