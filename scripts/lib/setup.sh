@@ -41,3 +41,20 @@ ensure_venv() {
     touch "$stamp"
   done
 }
+
+# ensure_go: puts Go on PATH. Debian 12's is too old for go-control-plane, so it is conda-forge's.
+ensure_go() {
+  PATH=$PATH:$root/build/go/bin
+  command -v go >/dev/null && return
+  if ! command -v micromamba >/dev/null; then
+    echo "Install Go 1.26 or later, or micromamba to have it installed in build/go." >&2
+    return 1
+  fi
+  micromamba create --quiet --yes --prefix "$root/build/go" --channel conda-forge 'go-nocgo>=1.26' >&2
+}
+
+# ensure_go_tool DIRECTORY NAME: builds a Go module as build/tools/NAME, if it has changed.
+ensure_go_tool() {
+  ensure_go
+  go -C "$root/$1" build -buildvcs=false -o "$root/build/tools/$2" .
+}
