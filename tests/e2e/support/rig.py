@@ -16,11 +16,12 @@ from support.certs import Authority
 from support.client import ALPN, Protocol
 from support.config import Config
 from support.http1 import Http1Wire
-from support.net import Address, bind
+from support.net import Address, bind, is_listening
 from support.program import Program
 from support.proxy import Proxy
 from support.server import Server
 from support.site import Pair, Site
+from support.wait import wait_until
 
 LOOPBACK = "127.0.0.1"
 UNIX = "unix"
@@ -77,11 +78,19 @@ class Rig(ExitStack["bool | None"]):
         args: Sequence[str | Path],
         workers: int = 1,
         env: Mapping[str, str] | None = None,
+        ready: bool = True,
     ) -> Proxy:
-        """Starts a proxy whose config is named in `args`, and waits until it is ready."""
+        """Starts a proxy whose config is named in `args`.
+
+        Waits until it is ready or, with `ready` false, until its admin port listens.
+        """
         command = [*self.program.command, "--log-level", "warn", "--concurrency", str(workers)]
         proxy = Proxy([*command, *args], admin, self.path("proxy.log"), env)
-        self.enter_context(closing(proxy)).wait_until_ready()
+        self.enter_context(closing(proxy))
+        if ready:
+            proxy.wait_until_ready()
+        else:
+            wait_until(lambda: is_listening(admin), "the admin port")
         return proxy
 
     def proxy(
