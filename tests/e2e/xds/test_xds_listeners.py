@@ -64,22 +64,15 @@ def test_an_edit_keeps_the_socket(serving, authority):
     assert listening_sockets(serving.address) == sockets
 
 
-def test_a_listener_is_renamed_on_the_same_address(either_serving):
+def test_a_rename_keeps_the_socket(either_serving):
     node = either_serving
+    sockets = listening_sockets(node.address)
+
     node.push(saying(node, "renamed", name="renamed"), remove=[(LDS, "ingress")])
 
     node.accepted(LDS)
     node.wait_for("renamed")
-
-
-@pytest.mark.differs
-def test_a_rename_keeps_the_socket(serving):
-    sockets = listening_sockets(serving.address)
-
-    serving.push(saying(serving, "renamed", name="renamed"), remove=[(LDS, "ingress")])
-
-    serving.wait_for("renamed")
-    assert listening_sockets(serving.address) == sockets
+    assert listening_sockets(node.address) == sockets
 
 
 def test_a_listener_moves_to_another_address(serving, rig):

@@ -201,7 +201,8 @@ def test_an_edit_of_the_protocol_goes_live_with_known_endpoints_in_the_end(servi
 @pytest.mark.differs
 def test_a_stuck_cluster_holds_nothing_back(either_serving, blue, green):
     node = either_serving
-    node.push(node.cluster(name="replaced"), node.cluster(name="removed"))
+    patient = within("0s", node.source(EDS))
+    node.push(eds_cluster(patient, name="replaced"), eds_cluster(patient, name="removed"))
     node.proxy.wait_for_stats({WARMING_CLUSTERS: 2})
 
     node.push(static_cluster(green.address))
@@ -317,7 +318,6 @@ def test_an_edit_keeps_slow_start(node, blue, green):
     assert [node.get().text for _ in range(10)].count("green") < 4
 
 
-@pytest.mark.differs
 def test_an_endpoint_that_moves_keeps_its_health(node, blue):
     no_panic = {"healthy_panic_threshold": {"value": 0}}
     node.push_site(blue.address)
