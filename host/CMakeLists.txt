@@ -8,6 +8,7 @@ function(host_layer name)
   set_target_properties(mortise_${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   target_compile_options(mortise_${name} PRIVATE -ftls-model=initial-exec)
+  share_common_headers(mortise_${name} host)
 endfunction()
 
 host_layer(io Mortise::sdk Threads::Threads Poco::Foundation PkgConfig::uring)
@@ -26,7 +27,7 @@ host_layer(server mortise_admin)
 add_executable(mortise main.cpp)
 target_link_libraries(mortise PRIVATE mortise_server CLI11::CLI11)
 target_compile_definitions(mortise PRIVATE MORTISE_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(xds/client.cpp PROPERTIES
+set_source_files_properties(server/server.cpp xds/client.cpp PROPERTIES
   COMPILE_DEFINITIONS MORTISE_VERSION="${PROJECT_VERSION}")
 install(TARGETS mortise)
 add_dependencies(proxy mortise)

@@ -8,6 +8,9 @@ function(shipped_plugin name folder)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/mortise/plugins)
   install(TARGETS ${name} LIBRARY DESTINATION lib/mortise/plugins)
   add_dependencies(proxy ${name})
+  # The macro that CMake would define is named after the target, and so differs between them.
+  set_target_properties(${name} PROPERTIES DEFINE_SYMBOL "")
+  share_common_headers(${name} plugins)
 endfunction()
 
 shipped_plugin(aggregate_cluster clusters/aggregate)

@@ -35,7 +35,7 @@ Json describe(const xds::Warming& warming) {
 struct Inventory {
   Resources static_clusters, active_clusters, warming_clusters;
   Resources static_listeners, active_listeners, warming_listeners, draining_listeners;
-  Resources endpoints, routes, secrets;
+  xds::Holdings clusters, listeners, endpoints, routes, secrets;
 };
 
 Inventory take_inventory(const ConfigHolders& holders, bool with_endpoints) {
@@ -56,9 +56,11 @@ Inventory take_inventory(const ConfigHolders& holders, bool with_endpoints) {
   }
   for (const auto& draining : holders.listeners.draining())
     all.draining_listeners.push_back(draining.listener->resource());
-  if (with_endpoints) all.endpoints = holders.client.resources(ResourceType::endpoints);
-  all.routes = holders.client.resources(ResourceType::routes);
-  all.secrets = holders.client.resources(ResourceType::secret);
+  if (with_endpoints) all.endpoints = holders.client.holdings(ResourceType::endpoints);
+  all.clusters = holders.client.holdings(ResourceType::cluster);
+  all.listeners = holders.client.holdings(ResourceType::listener);
+  all.routes = holders.client.holdings(ResourceType::routes);
+  all.secrets = holders.client.holdings(ResourceType::secret);
   return all;
 }
 
@@ -101,6 +103,13 @@ Json listeners_section(const Inventory& all) {
   add("active_state", all.active_listeners);
   add("warming_state", all.warming_listeners);
   add("draining_state", all.draining_listeners);
+  for (const auto& [name, rejection] : all.listeners.rejections) {
+    dynamic[name]["name"] = name;
+    dynamic[name]["error_state"] = {{"version_info", rejection.version},
+                                    {"details", rejection.details},
+                                    {"last_update_attempt", time_text(rejection.time)}};
+  }
+  if (!all.listeners.version.empty()) dump["version_info"] = all.listeners.version;
   for (auto& [name, states] : dynamic) dump["dynamic_listeners"].push_back(std::move(states));
   return dump;
 }
@@ -113,14 +122,18 @@ Response dump_config(const config::Value& bootstrap, const Inventory& all, const
                             {{"static_clusters", all.static_clusters},
                              {"dynamic_active_clusters", all.active_clusters},
                              {"dynamic_warming_clusters", all.warming_clusters}}));
+  if (!all.clusters.version.empty()) configs.back()["version_info"] = all.clusters.version;
   if (query.has("include_eds"))
     configs.push_back(section("Endpoints", ResourceType::endpoints, "endpoint_config",
-                              {{"dynamic_endpoint_configs", all.endpoints}}));
+                              {{"dynamic_endpoint_configs", all.endpoints.resources}}));
   configs.push_back(listeners_section(all));
   configs.push_back(section("Routes", ResourceType::routes, "route_config",
-                            {{"dynamic_route_configs", all.routes}}));
+                            {{"dynamic_route_configs", all.routes.resources}}));
   configs.push_back(section("Secrets", ResourceType::secret, "secret",
-                            {{"dynamic_active_secrets", all.secrets}}));
+                            {{"dynamic_active_secrets", all.secrets.resources}}));
+  for (const std::string& name : all.secrets.awaited)
+    configs.back()["dynamic_warming_secrets"].push_back(
+        {{"name", name}, {"version_info", "uninitialized"}});
   if (const std::string list = query.get("resource"); !list.empty()) {
     const auto holder =
         std::ranges::find_if(configs, [&](const Json& one) { return one.contains(list); });

@@ -10,6 +10,7 @@
 #include "admin/pages.hpp"
 #include "io/text.hpp"
 #include "stats/prometheus.hpp"
+#include "stats/texts.hpp"
 
 namespace mortise::admin {
 namespace {
@@ -47,15 +48,25 @@ class Selection {
   void for_each(const stats::View::Visitor& visit) const {
     view_.for_each([&](std::string_view name, const Reading& stat) {
       if ((used_only_ && !stat.is_used()) || !wants(stat.kind)) return;
-      if (filter.pattern().empty() || RE2::PartialMatch(name, filter)) visit(name, stat);
+      if (matches(name)) visit(name, stat);
     });
+  }
+
+  std::map<std::string, std::string> texts() const {
+    std::map<std::string, std::string> all = stats::texts();
+    std::erase_if(all, [this](const auto& named) { return !wants_all() || !matches(named.first); });
+    return all;
   }
 
   const RE2 filter;
 
  private:
+  bool matches(std::string_view name) const {
+    return filter.pattern().empty() || RE2::PartialMatch(name, filter);
+  }
+  bool wants_all() const { return type_.empty() || type_ == "All"; }
   bool wants(stats::Kind kind) const {
-    if (type_.empty() || type_ == "All") return true;
+    if (wants_all()) return true;
     if (kind == stats::Kind::histogram) return type_ == "Histograms";
     return type_ == (kind == stats::Kind::gauge ? "Gauges" : "Counters");
   }
@@ -73,7 +84,7 @@ struct Listing {
     std::vector<mt_bin> cumulative;
   };
 
-  Listing(const stats::View& view, const Selection& selection) {
+  Listing(const stats::View& view, const Selection& selection) : texts(selection.texts()) {
     selection.for_each([&](std::string_view name, const Reading& stat) {
       if (stat.distribution) {
         histograms.push_back(
@@ -86,6 +97,7 @@ struct Listing {
     std::ranges::sort(histograms, {}, &Histogram::name);
   }
 
+  std::map<std::string, std::string> texts;
   std::vector<std::pair<std::string, uint64_t>> numbers;
   std::vector<Histogram> histograms;
 };
@@ -106,6 +118,8 @@ std::string summary(const Listing::Histogram& histogram) {
 
 Response as_text(const Listing& listing) {
   Response response;
+  for (const auto& [name, text] : listing.texts)
+    response.body += io::concat(name, ": \"", io::printable(text), "\"\n");
   for (const auto& [name, value] : listing.numbers) {
     response.body.append(name).append(": ").append(Digits(value)) += '\n';
   }
@@ -125,14 +139,18 @@ Response as_json(const Listing& listing) {
   auto text_of = [](std::optional<uint64_t> value) {
     return value ? std::to_string(*value) : "null";
   };
+  for (const auto& [name, text] : listing.texts) {
+    open_item(name);
+    append_json_escaped(out.append(R"(","value":")"), text);
+    out += "\"}";
+  }
   for (const auto& [name, value] : listing.numbers) {
     open_item(name);
     out.append(R"(","value":)").append(Digits(value)) += '}';
   }
   if (!listing.histograms.empty()) {
-    out +=
-        io::concat(listing.numbers.empty() ? "" : ",", R"({"histograms":{"supported_quantiles":)",
-                   nlohmann::json(kPercentiles).dump(), R"(,"computed_quantiles":[)");
+    out += io::concat(out.back() == '[' ? "" : ",", R"({"histograms":{"supported_quantiles":)",
+                      nlohmann::json(kPercentiles).dump(), R"(,"computed_quantiles":[)");
     for (const Listing::Histogram& histogram : listing.histograms) {
       open_item(histogram.name);
       out += R"(","values":[)";

@@ -1,5 +1,7 @@
 #include <poll.h>
 
+#include <algorithm>
+
 #if defined(__SANITIZE_THREAD__)
 // From sanitizer/linux_syscall_hooks.h, which GCC does not install.
 extern "C" void __sanitizer_syscall_pre_impl_close(long descriptor);
@@ -195,11 +197,25 @@ class UringSocket final : public Socket {
 
   void on_sent(int result, uint32_t /*flags*/) {
     if (gather_) release(std::exchange(gather_, nullptr));
+    if (handler_ && result == -EAGAIN) return send_later();
+    if (result == -ETIME) result = 0;
+    if (result > 0) send_pause_.tv_nsec = 0;
     output.drain(result < 0 ? SIZE_MAX : result);
     if (handler_) handler_->on_sent(std::max(result, 0), std::max(-result, 0));
     send_.in_flight = false;
     if (!handler_) return free_if_idle();
     flush();
+  }
+
+  // Once the peer has closed its side, the ring takes that for readiness, tries in vain and gives
+  // up. It cannot wait for room on such a socket, so we try again after a pause that grows.
+  void send_later() {
+    constexpr long long kShortestNs = 500'000;
+    constexpr long long kLongestNs = 100'000'000;
+    send_pause_.tv_nsec = std::clamp(send_pause_.tv_nsec * 2, kShortestNs, kLongestNs);
+    io_uring_sqe* submission = backend_.ring.next_submission();
+    io_uring_prep_timeout(submission, &send_pause_, 0, 0);
+    backend_.start(submission, send_);
   }
 
   void close() override {
@@ -221,6 +237,7 @@ class UringSocket final : public Socket {
   mt_block* bulk_block_ =
       nullptr;               ///< What a single receive in flight fills, unless the kernel picks.
   uint64_t full_reads_ = 0;  ///< In a row.
+  __kernel_timespec send_pause_{};
   CrowdMeter::Mark crowd_mark_ = 0;
   bool more_waiting_ = false;
   bool receiving_ = false;

@@ -29,6 +29,9 @@ void ListenerManager::add(const config::Node& listener) {
 
 void ListenerManager::start(std::function<void()> on_progress) {
   on_progress_ = std::move(on_progress);
+  for (const char* name : {"listener_added", "listener_modified", "listener_removed",
+                           "listener_in_place_updated", "listener_stopped"})
+    stat(name);  // They are listed even at 0.
   for (const Entry& entry : entries_) {
     start_listener(*entry.warming);
     ports_.erase(entry.warming->port_key());  // Nothing may follow it there.
@@ -65,8 +68,8 @@ void ListenerManager::update(const config::ResourcePtr& resource) {
   for (const Entry& other : entries_) {
     for (const Listener* version : {other.active.get(), other.warming.get()}) {
       if (&other != entry && version && version->port_key() == listener->port_key())
-        resource->node()["address"].fail(
-            io::concat("the listener ", io::quote(version->name()), " has this address"));
+        resource->node()["address"].fail(io::concat("the listener ", io::quote(version->name()),
+                                                    " already has ", version->address().text()));
     }
   }
   start_listener(*listener);

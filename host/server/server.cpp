@@ -1,6 +1,7 @@
 #include "server/server.hpp"
 
 #include "admin/http_server.hpp"
+#include "admin/json.hpp"
 #include "admin/pages.hpp"
 #include "config/environment.hpp"
 #include "http/network_chain.hpp"
@@ -83,13 +84,30 @@ void Server::read_config(const config::Node& bootstrap) {
   stats_.emplace(bootstrap, registry_);
 }
 
+std::string Server::state() const {
+  if (config::environment.draining) return "DRAINING";
+  return live_ ? "LIVE" : "INITIALIZING";
+}
+
 admin::Pages Server::admin_pages() {
-  auto ready = [this](const admin::Query&) -> admin::Response {
-    if (config::environment.draining) return {503, "DRAINING\n"};
-    return live_ ? admin::Response{200, "LIVE\n"} : admin::Response{503, "INITIALIZING\n"};
+  auto ready = [this](const admin::Query&) {
+    const std::string now = state();
+    return admin::Response{now == "LIVE" ? 200 : 503, now + '\n'};
+  };
+  auto info = [this, began = std::chrono::steady_clock::now()](const admin::Query&) {
+    const auto uptime =
+        std::chrono::duration_cast<std::chrono::seconds>(std::chrono::steady_clock::now() - began);
+    return admin::json_response(
+        {{"version", MORTISE_VERSION},
+         {"state", state()},
+         {"uptime_current_epoch", io::concat(uptime.count(), 's')},
+         {"uptime_all_epochs", io::concat(uptime.count(), 's')},
+         {"node",
+          {{"id", config::environment.node_id}, {"cluster", config::environment.node_cluster}}}});
   };
   admin::Pages pages{
-      {"/ready", "200 when the proxy is serving", admin::Page::Effect::reads, ready}};
+      {"/ready", "200 when the proxy is serving", admin::Page::Effect::reads, ready},
+      {"/server_info", "the version, state and uptime", admin::Page::Effect::reads, info}};
   admin::add_stats_pages(pages, stats_->view());
   admin::add_runtime_pages(pages, runtime_);
   admin::add_listener_pages(pages, listeners_, *workers_);

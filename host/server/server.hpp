@@ -46,6 +46,8 @@ class Server {
 
   void read_config(const config::Node& bootstrap);
   void go_live();
+  /// [any] In Envoy's words.
+  std::string state() const;
   admin::Pages admin_pages();
 
   Options options_;

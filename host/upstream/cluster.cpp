@@ -123,6 +123,11 @@ void Cluster::on_secrets() {
   if (has_endpoints_) set_members(roster_->members, roster_->policy);
 }
 
+void Cluster::on_assignment_stale() {
+  stats::named(settings_->stat_prefix + "assignment_stale", stats::Kind::counter).add();
+  publish({.size = sizeof(mt_assignment)});
+}
+
 std::vector<config::Awaited> Cluster::awaited() const {
   std::vector<config::Awaited> list;
   transports_.add_awaited(list);
@@ -263,10 +268,14 @@ struct ClusterService {
          .stat_prefix = cluster.settings_->stat_prefix,
          .wants_fresh = std::exchange(cluster.wants_fresh_endpoints_, false),
          .on_resource =
-             [discovery, received](const config::ResourcePtr& resource) {
+             [&cluster, discovery, received](const config::ResourcePtr& resource) {
+               const io::Millis lifetime =
+                   resource->node()["policy"]["endpoint_stale_after"].milliseconds();
                const Assignment assignment(resource->node(), /*allow_names=*/false);
                resource->node().refuse_unread();
                received(discovery, &assignment);
+               cluster.stale_timer_.stop();
+               cluster.stale_timer_.start_unless_zero(lifetime);
              },
          .on_settled =
              [&cluster, discovery, received] {

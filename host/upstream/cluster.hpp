@@ -46,6 +46,7 @@ class Cluster final : plugin::Consumer {
   plugin::InstancePtr build_type(plugin::Builder& builder) const;
   Codecs build_codecs(plugin::Builder& builder) const;
   void on_secrets();
+  void on_assignment_stale();
   void start_discovery();
   void stop_discovery();
   void set_members(std::vector<Member> members, const mt_assignment& policy);
@@ -66,6 +67,7 @@ class Cluster final : plugin::Consumer {
   std::optional<plugin::JobHandle> discovery_;
   std::shared_ptr<Discovery> heritage_;
   std::unique_ptr<config::Subscription> assignments_;  ///< Or null.
+  io::Timer stale_timer_{io::Callback::to<&Cluster::on_assignment_stale>(this)};
   io::Task task_{io::Callback::to<&Cluster::settle>(this)};
   /// The endpoints that its earlier version knew may not suit its new transport or protocol.
   bool wants_fresh_endpoints_;

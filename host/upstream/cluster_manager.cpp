@@ -7,8 +7,8 @@
 namespace mortise::upstream {
 namespace {
 
-void count(std::string_view stat) {
-  stats::named(io::concat("cluster_manager.", stat), stats::Kind::counter).add();
+stats::Stat stat(std::string_view name, stats::Kind kind = stats::Kind::counter) {
+  return stats::named(io::concat("cluster_manager.", name), kind);
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ void ClusterManager::read_bootstrap(const config::Node& bootstrap) {
     const config::Node name = cluster["name"];
     if (!static_names_.insert(name.string()).second) name.fail("an earlier cluster has this name");
     warming_[name.string()] = build(config::static_resource(cluster), nullptr);
-    count("cluster_added");
+    stat("cluster_added").add();
   }
   for (const config::Node& name :
        std::exchange(promised_, std::nullopt).value_or(std::vector<config::Node>()))
@@ -49,6 +49,8 @@ void ClusterManager::read_bootstrap(const config::Node& bootstrap) {
 
 void ClusterManager::start(std::function<void()> on_progress) {
   on_progress_ = std::move(on_progress);
+  for (const char* name : {"cluster_added", "cluster_modified", "cluster_removed"})
+    stat(name);  // They are listed even at 0.
   for (const auto& [name, cluster] : warming_) cluster->start();
   progress_task_.schedule_last();
 }
@@ -70,7 +72,7 @@ void ClusterManager::update(const config::ResourcePtr& resource) {
 
   std::unique_ptr<Cluster> cluster = build(resource, live ? live : latest);
   resource->node().refuse_unread();
-  count(latest ? "cluster_modified" : "cluster_added");
+  stat(latest ? "cluster_modified" : "cluster_added").add();
   leaving_.erase(name);
   cluster->start();
   warming_[name] = std::move(cluster);
@@ -84,7 +86,7 @@ void ClusterManager::remove(const std::string& name) {
     leaving_.try_emplace(name, io::Loop::current().now() + kHandOver);
     removal_task_.schedule();
   } else if (was_warming) {
-    count("cluster_removed");
+    stat("cluster_removed").add();
   }
   progress_task_.schedule_last();
 }
@@ -107,7 +109,7 @@ void ClusterManager::remove_unused() {
     own_.remove(name);
     workers_.update([name](WorkerClusters& clusters) { clusters.remove(name); });
     active_.erase(name);
-    count("cluster_removed");
+    stat("cluster_removed").add();
     progress_task_.schedule_last();
     return true;
   });
@@ -164,10 +166,8 @@ void ClusterManager::update_local_zones(const Snapshot& local) {
 }
 
 void ClusterManager::report_progress() {
-  stats::set(stats::named("cluster_manager.warming_clusters", stats::Kind::gauge),
-             std::ssize(warming_));
-  stats::set(stats::named("cluster_manager.active_clusters", stats::Kind::gauge),
-             std::ssize(active_));
+  stats::set(stat("warming_clusters", stats::Kind::gauge), std::ssize(warming_));
+  stats::set(stat("active_clusters", stats::Kind::gauge), std::ssize(active_));
   for (ClusterWait& wait : waits_) wait.task_.schedule();
   if (on_progress_) on_progress_();
 }

@@ -110,12 +110,11 @@ void Client::close_unused() {
   std::erase_if(channels_, [](const auto& named) { return named.second.use_count() == 1; });
 }
 
-std::vector<config::ResourcePtr> Client::resources(config::ResourceType type) const {
-  std::vector<config::ResourcePtr> all;
+Holdings Client::holdings(config::ResourceType type) const {
+  Holdings all;
   for (const auto& [key, channel] : channels_) {
     const auto feed = channel->feeds().find(&type_of(type));
-    if (feed != channel->feeds().end())
-      std::ranges::move(feed->second->resources(), std::back_inserter(all));
+    if (feed != channel->feeds().end()) feed->second->add_to(all);
   }
   return all;
 }

@@ -16,8 +16,7 @@ class Client final : public config::Sources {
     return {api_config_source, node_, clusters_};
   }
 
-  /// The last good version of each resource of this type.
-  std::vector<config::ResourcePtr> resources(config::ResourceType type) const;
+  Holdings holdings(config::ResourceType type) const;
 
  private:
   class Source;

@@ -77,18 +77,31 @@ config::ResourcePtr Feed::find(const std::string& name) {
   return resource;
 }
 
-std::vector<config::ResourcePtr> Feed::resources() {
-  std::vector<config::ResourcePtr> all;
+void Feed::add_to(Holdings& holdings) {
+  if (!wildcard_.empty()) holdings.version = version_;
   for (const auto& [name, entry] : entries_) {
-    if (entry.is_present) all.push_back(find(name));
+    if (entry.rejection) holdings.rejections[name] = *entry.rejection;
+    if (entry.is_present) {
+      holdings.resources.push_back(find(name));
+    } else if (!entry.watches.empty()) {
+      holdings.awaited.push_back(name);
+    }
   }
-  return all;
 }
 
 std::vector<std::string> Feed::near_misses(const std::string& name) const {
   std::vector<std::string> near;
-  for (const std::string& sent : unwanted_) {
+  auto consider = [&](const std::string& sent) {
     if (sent != name && !io::suggestion(name, std::span(&sent, 1)).empty()) near.push_back(sent);
+  };
+  std::ranges::for_each(unwanted_, consider);
+  // Among many names, some are always near. Those beside it in order are the likeliest to be meant.
+  if (const auto own = entries_.find(name); own != entries_.end()) {
+    for (const auto beside : {own == entries_.begin() ? own : std::prev(own), std::next(own)}) {
+      if (beside != entries_.end() && beside->second.is_present &&
+          !unwanted_.contains(beside->first))
+        consider(beside->first);
+    }
   }
   return near;
 }
@@ -142,9 +155,13 @@ std::string Feed::apply(const std::function<Update()>& read) {
     errors.resize(kMostErrorsTold + 1);
   }
   std::string complaint = io::join(errors, "; ");
+  log_once(complaint);
+  return complaint;
+}
+
+void Feed::log_once(const std::string& complaint) {
   if (std::exchange(last_complaint_, complaint) != complaint && !complaint.empty())
     io::log(MT_LOG_WARNING, "xds", "rejected from ", server_, ": ", complaint);
-  return complaint;
 }
 
 void Feed::identify(Offer& offer) const {
@@ -178,6 +195,11 @@ void Feed::apply_update(Update& update, std::vector<std::string>& errors) {
   }
 
   for (const std::string& name : update.removed) {
+    if (listed.contains(name))
+      throw config::Error(io::concat("the response both sends and removes ", io::quote(name)));
+  }
+
+  for (const std::string& name : update.removed) {
     if (entries_.contains(name)) withdraw(entry_for(name));
   }
   // A resource that could not be read may be any of those that seem to be missing.
@@ -193,7 +215,10 @@ void Feed::apply_update(Update& update, std::vector<std::string>& errors) {
     Entry& entry = entry_for(offer->name);
     try {
       accept(*offer, entry);
+      entry.rejection.reset();
     } catch (const config::Error& error) {
+      entry.rejection = std::make_unique<Holdings::Rejection>(
+          Holdings::Rejection{offer->version, error.what(), std::chrono::system_clock::now()});
       errors.emplace_back(error.what());
       for (const Watch& watch : entry.watches) watch.on_rejected();
     }
@@ -221,6 +246,8 @@ void Feed::accept(Offer& offer, Entry& entry) {
 
     forget_content(entry);
     entry.is_present = true;
+    const config::Value* policy = offer.tree->find("policy");
+    entry.goes_stale = policy && policy->find("endpoint_stale_after");
     entry.content = std::move(offer.content);
     entry.last = *resource;
     if (!offer.is_text) entry.last.tree.reset();
@@ -233,7 +260,7 @@ void Feed::accept(Offer& offer, Entry& entry) {
   if (offer.is_heartbeat) return;
   entry.last.version = offer.version;
   for (Watch& watch : entry.watches) {
-    if (!watch.is_served()) watch.deliver(find(offer.name));
+    if (!watch.is_served() || (!is_new && entry.goes_stale)) watch.deliver(find(offer.name));
     watch.on_accepted(offer.version);
   }
 }

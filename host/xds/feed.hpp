@@ -8,6 +8,20 @@
 
 namespace mortise::xds {
 
+/// What has come of one type, for people to look at.
+struct Holdings {
+  struct Rejection {
+    std::string version;
+    std::string details;
+    config::Time time;
+  };
+
+  std::string version;
+  std::vector<config::ResourcePtr> resources;  ///< The last good version of each.
+  std::vector<std::string> awaited;
+  std::map<std::string, Rejection> rejections;
+};
+
 /// One type of resource from one server: who wants what, and the last good version of each. This is
 /// all of the subscription logic; a channel only carries requests and responses.
 class Feed {
@@ -46,9 +60,9 @@ class Feed {
   /// nothing.
   std::string apply(const std::function<Update()>& read);
   void on_failure();
+  void log_once(const std::string& complaint);
 
-  /// The last good version of each resource.
-  std::vector<config::ResourcePtr> resources();
+  void add_to(Holdings& holdings);
 
  private:
   struct Entry {
@@ -57,11 +71,13 @@ class Feed {
     Feed* feed = nullptr;
     io::List<Watch> watches;
     bool is_present = false;
+    bool goes_stale = false;  ///< So its subscribers must hear of it each time that it is sent.
     std::string content;
     /// Its tree is set only if it came as text. Otherwise the tree, which is many times larger than
     /// the bytes, lasts only while a subscriber holds it.
     config::Resource last;
     std::weak_ptr<const config::Resource> shared;
+    std::unique_ptr<Holdings::Rejection> rejection;  ///< Of a version later than `last`, or null.
     io::Timer expiry{io::Callback::to<&Entry::expire>(this)};
   };
 

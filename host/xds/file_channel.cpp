@@ -23,10 +23,14 @@ class FileChannel final : public Channel {
   }
 
   void load() {
-    feed_.apply([this] {
-      const auto tree = config::parse_file(path_, kResponseType);
-      return read_update(config::Node(tree.get()), feed_.type());
-    });
+    std::unique_ptr<config::Value> tree;
+    try {
+      tree = config::parse_file(path_, kResponseType);
+    } catch (const config::Error& error) {
+      feed_.log_once(error.what());
+      return feed_.on_failure();
+    }
+    feed_.apply([&] { return read_update(config::Node(tree.get()), feed_.type()); });
   }
 
   std::string path_;

@@ -49,7 +49,9 @@ std::vector<const upstream::Cluster*> LoadReporter::wanted_clusters() const {
 
 Json LoadReporter::measure(const upstream::Cluster& cluster, const Mark& since, Mark& now) const {
   now.time = io::Loop::current().now();
-  now.dropped = cluster.settings().stats[upstream::upstream_rq_drop_overload].value();
+  for (const auto cause :
+       {upstream::upstream_rq_drop_overload, upstream::upstream_rq_pending_overflow})
+    now.dropped += cluster.settings().stats[cause].value();
   std::map<std::pair<uint32_t, upstream::Locality>, Json> localities;
   for (const upstream::Member& member : cluster.roster().members) {
     const stats::Group& stats = member.endpoint->stats;

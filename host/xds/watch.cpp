@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "io/log.hpp"
+#include "stats/texts.hpp"
 #include "xds/feed.hpp"
 
 namespace mortise::xds {
@@ -78,6 +79,9 @@ void Watch::tell_absent(const std::string& name) const {
 void Watch::on_accepted(const std::string& accepted) {
   stats_[update_attempt].add();
   stats_[update_success].add();
+  // Not for each cluster's endpoints, of which there may be very many.
+  if (interest_.type != config::ResourceType::endpoints)
+    stats::set_text(interest_.stat_prefix + "version_text", accepted);
   stats::set(stats_[update_time],
              static_cast<int64_t>(io::Loop::wall_time_us(io::Loop::current().now_us()) / 1000));
   stats::set(stats_[version],

@@ -56,7 +56,7 @@ void note_connection_options(std::string_view list, ControlFields& control) {
 Verdict parse_fields(FieldBlock& block, Head& head, ControlFields& control) {
   mt_header field;
   while (block.lines_left() != 0) {
-    if (!block.take_field(field)) return &kBadField;
+    if (!block.take_field(field)) return &kMalformed;
     switch (field.token) {
       case MT_TOKEN_HOST:
         control.host = view(field.value);
@@ -274,7 +274,7 @@ Verdict parse_trailers(FieldBlock& block, const mt_link& link, mt_headers*& trai
   if (block.lines_left() > link.max_header_count) return &kTooManyHeaders;
   mt_header field;
   while (block.lines_left() != 0) {
-    if (!block.take_field(field)) return &kBadField;
+    if (!block.take_field(field)) return &kMalformed;
     if (!mortise::is_passed_on(field)) continue;
     if (!trailers) trailers = mt_headers_create(&block.arena(), block.lines_left() + 1);
     mt_headers_push(trailers, field.token, field.name, field.value);

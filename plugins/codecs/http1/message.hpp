@@ -21,7 +21,7 @@ using Verdict = const Fault*;
 
 // The details are Envoy's where it has a word for the case.
 inline constexpr Fault kMalformed{400, "http1.codec_error"};
-inline constexpr Fault kBadField{400, "http1.invalid_characters"};
+
 inline constexpr Fault kBadTarget{400, "http1.invalid_url"};
 inline constexpr Fault kFragmentInTarget{400, "path_normalization_failed"};
 inline constexpr Fault kBadHost{400, "http.invalid_authority"};

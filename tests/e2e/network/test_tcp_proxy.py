@@ -176,6 +176,15 @@ def test_client_goes_on_after_the_backend_has_finished(relays):
     assert wait_until(lambda: sizes, "the backend to read it all") == [8 * MIB]
 
 
+def test_client_that_has_finished_may_read_slowly(relays):
+    relays.script = flood = Flood()
+
+    with relays.dial("plain") as client:
+        client.shutdown(socket.SHUT_WR)
+        assert wait_until_stalled(lambda: flood.sent) < FLOOD
+        assert len(read_to_end(client)) == FLOOD
+
+
 def test_slow_client_stops_the_backend(relays):
     relays.script = flood = Flood()
 
