@@ -8,12 +8,12 @@ from websockets.exceptions import ConnectionClosed
 
 from support import config
 from support.backend import HOLD
-from support.client import fetch
+from support.client import connect, fetch
 from support.load import Load
 from support.message import Request
 from support.net import is_listening
 from support.plugins import PluginDirectory, marker
-from support.resources import LDS, listener, routes, static_cluster
+from support.resources import CDS, LDS, listener, routes, static_cluster
 from support.site import Site
 from support.tunnel import WebSocketEcho, websocket
 from support.wait import DEADLINE, wait_until
@@ -26,9 +26,19 @@ def saying(node, text, tls=None, **fields):
     return listener(node.address, config.hcm(config.direct(text)), tls, **fields)
 
 
-def outlast_a_drain(proxy):
-    end = proxy.uptime() + 2
-    wait_until(lambda: proxy.uptime() >= end, "the drain time to pass")
+def outlast_a_drain(node):
+    """Returns when a drain that began later than any so far has cut off its last connection."""
+    address, backend = node.rig.address(), node.rig.backend()
+    manager = config.hcm(config.route(cluster="witness"))
+    node.push(static_cluster(backend.address, name="witness"))
+    node.accepted(CDS)
+    node.push(listener(address, manager, name="witness"))
+    wait_until(lambda: is_listening(address), "the witness")
+    with closing(connect(address)) as client:
+        client.start(Request(headers=HOLD))
+        backend.wait_for_requests(1)
+        node.push(remove=[(LDS, "witness")])
+        client.read_to_end()
 
 
 def listening_sockets(address):
@@ -162,7 +172,7 @@ def test_edits_of_routes_filters_and_logs_keep_connections(echoing, rig, blue):
     with websocket(node.address, "/ws") as tunnel:
         node.push(listener(node.address, manager))
         wait_until(lambda: "x-edited" in node.get().headers, "the edit")
-        outlast_a_drain(node.proxy)
+        outlast_a_drain(node)
 
         tunnel.send("still here")
         assert tunnel.recv(DEADLINE) == "still here"
@@ -205,14 +215,14 @@ def test_an_edit_of_one_chain_spares_the_other(node, authority):
         return resource
 
     node.push(with_other_chain("one.test"), static_cluster())
-    proxy = node.start(args=BRIEF_DRAIN)
+    node.start(args=BRIEF_DRAIN)
     client = node.connect()
     assert client.fetch(Request()).text == "kept"
 
     node.push(with_other_chain("two.test"))
 
     node.accepted(LDS)
-    outlast_a_drain(proxy)
+    outlast_a_drain(node)
     assert "connection" not in client.fetch(Request()).headers
 
 

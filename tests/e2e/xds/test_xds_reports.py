@@ -21,17 +21,22 @@ def cluster_reports(node):
 
 
 def totals(node, field):
-    """The sum of a field over all reports, by zone."""
+    """The sum of a field over the reports on the cluster "backend", by zone."""
     sums = Counter()
     for cluster in cluster_reports(node):
-        for group in cluster.get("upstream_locality_stats", []):
-            sums[group["locality"].get("zone")] += int(group.get(field, 0))
+        if cluster["cluster_name"] == "backend":
+            for group in cluster.get("upstream_locality_stats", []):
+                sums[group["locality"]["zone"]] += int(group.get(field, 0))
     return +sums
 
 
 def start_reporting(node):
     node.start(LRS)
-    wait_until(lambda: cluster_reports(node), "the first report")
+
+    def reported():
+        return any(report["cluster_name"] == "backend" for report in cluster_reports(node))
+
+    wait_until(reported, "the first report")
 
 
 def test_load_is_reported_by_locality(node, blue, green):

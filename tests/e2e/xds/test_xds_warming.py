@@ -1,6 +1,7 @@
 """When a cluster or listener goes live, and what serves until then."""
 
 import threading
+import time
 from datetime import datetime
 
 import pytest
@@ -35,6 +36,12 @@ EDITED = {"cluster_manager.cluster_modified": 1, WARMING_CLUSTERS: 0}
 
 def within(timeout, source):
     return source | {"initial_fetch_timeout": timeout}
+
+
+def forget_endpoints(node):
+    """Leaves the server with no answer when the proxy asks for its endpoints again."""
+    node.push(remove=[(EDS, "backend")])
+    node.accepted(EDS)
 
 
 def answers(node, count=6):
@@ -174,7 +181,7 @@ def test_an_edit_keeps_endpoints_and_connections(either_serving, blue):
 
 @pytest.mark.differs
 def test_an_edit_of_the_protocol_asks_for_endpoints_again(serving, rig):
-    serving.accepted(EDS)
+    forget_endpoints(serving)
     asked = len(serving.requests(EDS))
 
     serving.push(serving.cluster(http=config.speaks("h2")))
@@ -188,8 +195,22 @@ def test_an_edit_of_the_protocol_asks_for_endpoints_again(serving, rig):
 
 
 @pytest.mark.differs
+def test_an_edit_of_the_protocol_goes_live_when_the_server_repeats_itself(either_node, rig):
+    node = either_node
+    node.push_site(rig.backend("h2", lambda _: Response(body=b"h2")).address)
+    node.start()
+
+    node.push(node.cluster(http=config.speaks("h2")))
+
+    node.accepted(CDS)
+    wait_until(lambda: not node.warming(), "the cluster", deadline=10)  # Not after 15 s.
+    assert node.get().text == "h2"
+
+
+@pytest.mark.differs
 @pytest.mark.large
 def test_an_edit_of_the_protocol_goes_live_with_known_endpoints_in_the_end(serving):
+    forget_endpoints(serving)
     serving.push(serving.cluster(http=config.speaks("h2")))
     serving.proxy.wait_for_stats({WARMING_CLUSTERS: 1})
 
@@ -307,7 +328,7 @@ def test_an_edit_keeps_slow_start(node, blue, green):
     node.push_site(blue.address)
     node.push(node.cluster(round_robin_lb_config=balancer))
     proxy = node.start()
-    wait_until(lambda: proxy.uptime() >= 3, "the first host's ramp to end")
+    time.sleep(2)  # Nothing shows when the first host's ramp has ended.
     node.push(endpoints(blue.address, green.address))
     node.accepted(EDS)
 
