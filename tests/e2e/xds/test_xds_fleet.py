@@ -7,7 +7,6 @@ import pytest
 from support import config
 from support.control_plane import ControlPlane
 from support.load import Load
-from support.plugins import wait_until_drained
 from support.resources import CDS, EDS, LDS, RDS, SDS, certificate, endpoints, routes, sds_tls
 from support.site import Site
 from support.wait import wait_until
@@ -141,7 +140,6 @@ def test_a_fleet_loses_no_request(rig, authority, pytestconfig, record_property,
                 restart(plane, nodes, loads)
             if number % PUSHES_PER_RELOAD == 12 and not on_envoy:
                 for node in nodes:
-                    wait_until_drained(node.proxy)
                     node.proxy.reload("force")
 
     for node in nodes:
