@@ -11,6 +11,13 @@
 namespace mortise::admin {
 
 Response Site::answer(const Poco::Net::HTTPRequest& request, const net::Address& peer) const {
+  Response response = find_and_serve(request, peer);
+  log_.write(request, peer, response);
+  return response;
+}
+
+Response Site::find_and_serve(const Poco::Net::HTTPRequest& request,
+                              const net::Address& peer) const {
   std::string_view rest = request.getURI();
   while (rest.starts_with("//")) rest.remove_prefix(1);
   const std::string_view path = take_until(rest, '?');

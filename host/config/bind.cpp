@@ -18,10 +18,15 @@ using Kind = Value::Kind;
 
 void bind_message(const Yaml& yaml, const pb::Descriptor& type, Value& value);
 
+bool is_secret(const Value& value) {
+  return is_sensitive(value) || (value.parent && is_secret(*value.parent));
+}
+
 [[noreturn]] void mismatch(const Yaml& yaml, std::string_view expected, const Value& value) {
   const std::string found = yaml.kind == Yaml::Kind::sequence  ? "a list"
                             : yaml.kind == Yaml::Kind::mapping ? "a mapping"
                             : yaml.kind == Yaml::Kind::null    ? "nothing"
+                            : is_secret(value)                 ? "what is there"
                                                                : io::quote(yaml.text);
   throw value.error(io::concat("expected ", expected, ", not ", found));
 }

@@ -1,5 +1,6 @@
 #include "config/schema.hpp"
 
+#include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/descriptor_database.h>
 #include <google/protobuf/dynamic_message.h>
 #include <google/protobuf/io/coded_stream.h>
@@ -62,6 +63,13 @@ const pb::UnknownField* find_option(const pb::UnknownFieldSet& options, int numb
     if (options.field(i).number() == number) return &options.field(i);
   }
   return nullptr;
+}
+
+bool is_sensitive(const Value& value) {
+  constexpr int kSensitiveOption = 76'569'463;  // udpa.annotations.sensitive
+  if (value.parent == nullptr || value.parent->descriptor == nullptr) return false;
+  const pb::FieldDescriptor* field = value.parent->descriptor->FindFieldByName(value.key);
+  return field && find_option(field->options().unknown_fields(), kSensitiveOption);
 }
 
 bool is_wrapper(const pb::Descriptor& type) {

@@ -8,6 +8,8 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
+#include "config/value.hpp"
+
 namespace mortise::config {
 
 /// Null if the schema has no message with this full name.
@@ -19,6 +21,9 @@ std::unique_ptr<google::protobuf::Message> new_message(const google::protobuf::D
 /// was not compiled with, so it keeps them as unknown fields.
 const google::protobuf::UnknownField* find_option(const google::protobuf::UnknownFieldSet& options,
                                                   int number);
+
+/// Whether the schema marks the value's field as a secret.
+bool is_sensitive(const Value& value);
 
 /// Whether the type is one of google.protobuf's wrappers of a single scalar.
 bool is_wrapper(const google::protobuf::Descriptor& type);

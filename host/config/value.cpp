@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include <Poco/Base64Encoder.h>
-#include <google/protobuf/descriptor.pb.h>
+
 #include <nlohmann/json.hpp>
 
 #include "config/schema.hpp"
@@ -22,13 +22,6 @@ std::string to_base64(const std::string& bytes) {
   encoder << bytes;
   encoder.close();
   return text.str();
-}
-
-bool is_sensitive(const Value& value) {
-  constexpr int kSensitiveOption = 76'569'463;  // udpa.annotations.sensitive
-  if (value.parent == nullptr || value.parent->descriptor == nullptr) return false;
-  const auto* field = value.parent->descriptor->FindFieldByName(value.key);
-  return field && find_option(field->options().unknown_fields(), kSensitiveOption);
 }
 
 /// `is_hidden` is for what lies beneath a secret that is being redacted.

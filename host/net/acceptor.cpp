@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "config/runtime.hpp"
 #include "io/log.hpp"
 #include "net/pressure.hpp"
 
@@ -108,6 +109,10 @@ void Acceptor::admit(io::Descriptor socket, const RawAddress& peer) {
   }
   if (pressure.connections.load(std::memory_order_relaxed) >= limit) {
     return config_->stats[downstream_global_cx_overflow].add();
+  }
+  if (const double most = config::runtime_number(config_->limit_key, -1);
+      most >= 0 && static_cast<double>(config_->stats[downstream_cx_active].value()) >= most) {
+    return config_->stats[downstream_cx_overflow].add();
   }
   auto info = io::make_local<ConnectionInfo>();
   info->id = next_connection_id();

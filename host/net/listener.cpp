@@ -10,11 +10,12 @@ namespace mortise::net {
 namespace {
 
 // In the order of ListenerStat.
-constexpr std::array<stats::Definition, 11> kStats{{
+constexpr std::array<stats::Definition, 12> kStats{{
     {"downstream_cx_total"},
     {"downstream_cx_active", stats::Kind::gauge},
     {"downstream_cx_destroy"},
     {"downstream_cx_length_ms", stats::Kind::histogram},
+    {"downstream_cx_overflow"},
     {"downstream_cx_overload_reject"},
     {"downstream_global_cx_overflow"},
     {"downstream_pre_cx_timeout"},
@@ -40,15 +41,17 @@ Listener::Listener(config::ResourcePtr resource, const NetworkFilterFactory& mak
                  io::concat("listener.", config_["stat_prefix"].string(address_.text()), '.'),
              .outbound = config_["traffic_direction"].string() == "OUTBOUND",
              .bypasses_overload = config_["bypass_overload_manager"].boolean()},
-      settings_{.stats = stats::Group(facts_.stat_prefix, kStats),
-                .buffer_limit = read_buffer_limit(config_),
-                .inspection_timeout = config_["listener_filters_timeout"].milliseconds(15'000),
-                .continue_after_inspection_timeout =
-                    config_["continue_on_listener_filters_timeout"].boolean(),
-                .accepts_per_turn = static_cast<uint32_t>(
-                    config_["max_connections_to_accept_per_socket_event"].integer(64)),
-                .bypasses_overload =
-                    facts_.bypasses_overload || config_["ignore_global_conn_limit"].boolean()} {
+      settings_{
+          .stats = stats::Group(facts_.stat_prefix, kStats),
+          .limit_key = io::concat("envoy.resource_limits.listener.", name(), ".connection_limit"),
+          .buffer_limit = read_buffer_limit(config_),
+          .inspection_timeout = config_["listener_filters_timeout"].milliseconds(15'000),
+          .continue_after_inspection_timeout =
+              config_["continue_on_listener_filters_timeout"].boolean(),
+          .accepts_per_turn = static_cast<uint32_t>(
+              config_["max_connections_to_accept_per_socket_event"].integer(64)),
+          .bypasses_overload =
+              facts_.bypasses_overload || config_["ignore_global_conn_limit"].boolean()} {
   config_["metadata"].accept();
   config_["drain_type"];
   std::set<std::string> seen;

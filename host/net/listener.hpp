@@ -31,6 +31,7 @@ class Listener final : plugin::Consumer {
   void activate(Listener* earlier);
   /// It will have no new connections.
   void retire() { active_ = false; }
+  bool holds_port() const { return active_; }
 
   /// It must have been started.
   Port& port() const { return *port_; }

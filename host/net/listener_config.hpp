@@ -21,6 +21,7 @@ enum ListenerStat : uint8_t {
   downstream_cx_active,
   downstream_cx_destroy,
   downstream_cx_length_ms,
+  downstream_cx_overflow,
   downstream_cx_overload_reject,
   downstream_global_cx_overflow,
   downstream_pre_cx_timeout,
@@ -45,6 +46,7 @@ struct ListenerConfig {
   }
 
   stats::Group stats;
+  std::string limit_key;  ///< In the runtime, of the most connections that it may have.
   uint32_t buffer_limit;
   io::Millis inspection_timeout;
   bool continue_after_inspection_timeout;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "config/conflict.hpp"
 #include "config/environment.hpp"
 #include "io/log.hpp"
 
@@ -66,11 +67,10 @@ void ListenerManager::update(const config::ResourcePtr& resource) {
   std::unique_ptr<Listener> listener = build(resource, entry ? entry->active.get() : nullptr);
   resource->node().refuse_unread();
   for (const Entry& other : entries_) {
-    for (const Listener* version : {other.active.get(), other.warming.get()}) {
-      if (&other != entry && version && version->port_key() == listener->port_key())
-        resource->node()["address"].fail(io::concat("the listener ", io::quote(version->name()),
-                                                    " already has ", version->address().text()));
-    }
+    const Listener& rival = other.latest();
+    if (&other == entry || rival.port_key() != listener->port_key()) continue;
+    throw config::Conflict(resource->tree->find("address")->error(io::concat(
+        "the listener ", io::quote(rival.name()), " already has ", rival.address().text())));
   }
   start_listener(*listener);
   stat(entry ? "listener_modified" : "listener_added").add();
@@ -83,7 +83,7 @@ void ListenerManager::remove(const std::string& name) {
       std::ranges::find(entries_, name, [](const Entry& one) { return one.latest().name(); });
   if (entry == entries_.end() || entry->is_static) return;
   if (entry->active) {
-    entry->active->port().stop_accepting();
+    if (entry->active->holds_port()) entry->active->port().stop_accepting();
     retire(std::move(entry->active));
   }
   entries_.erase(entry);
@@ -107,6 +107,13 @@ void ListenerManager::settle() {
 void ListenerManager::activate(Entry& entry) {
   std::unique_ptr<Listener> earlier = std::exchange(entry.active, std::move(entry.warming));
   Listener& listener = *entry.active;
+  // Another listener may be about to leave this address, and be waiting for its next version to
+  // warm.
+  for (const Entry& other : entries_) {
+    if (&other != &entry && other.warming && other.active &&
+        &other.active->port() == &listener.port())
+      other.active->retire();
+  }
   listener.activate(earlier.get());
   if (config::environment.draining) apply_drain(listener);
   if (accepting_) open_doors(listener);

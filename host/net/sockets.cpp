@@ -16,7 +16,7 @@ namespace mortise::net {
 namespace {
 
 // The io_uring of a process that was just killed can hold its port for a moment.
-constexpr int kBindAttempts = 20;
+constexpr std::chrono::milliseconds kBindPatience{500};
 constexpr std::chrono::milliseconds kBindPause{25};
 
 /// Every address that has been listened on, by port.
@@ -125,11 +125,16 @@ io::Descriptor ListenAddress::bind_socket(const Address& address, bool share_por
 
 // Without SO_REUSEPORT, which would quietly split the traffic with another proxy on the port.
 io::Descriptor ListenAddress::claim() const {
-  for (int attempt = 1;; ++attempt) {
+  // A process that has just exited may hold the address a moment longer. So the first claims wait,
+  // and later ones, which would stall the main thread, do not.
+  static const auto patient_until = std::chrono::steady_clock::now() + kBindPatience;
+  for (;;) {
     try {
       return bind_socket(address_, false);
     } catch (const std::system_error& error) {
-      if (error.code() != std::errc::address_in_use || attempt == kBindAttempts) throw;
+      if (error.code() != std::errc::address_in_use ||
+          std::chrono::steady_clock::now() >= patient_until)
+        throw;
       std::this_thread::sleep_for(kBindPause);
     }
   }

@@ -13,18 +13,6 @@
 namespace mortise::server {
 namespace {
 
-/// Admin requests are not logged, so the only log that can be honoured is one that goes nowhere.
-void read_admin_log(const config::Node& admin) {
-  constexpr std::string_view kNowhere = "/dev/null";
-  if (const config::Node path = admin["access_log_path"]; path && path.string() != kNowhere)
-    path.fail("Mortise does not log admin requests");
-  for (const config::Node& log : admin["access_log"].items()) {
-    if (log["typed_config"]["path"].string() != kNowhere)
-      log.fail("Mortise does not log admin requests");
-    log.accept();
-  }
-}
-
 std::unique_ptr<io::Workers> start_workers(const Options& options) {
   try {
     return std::make_unique<io::Workers>(options.concurrency,
@@ -71,7 +59,7 @@ Server::LastJobs::~LastJobs() {
 void Server::read_config(const config::Node& bootstrap) {
   if (const config::Node address = bootstrap["admin"]["address"]) admin_address_.emplace(address);
 
-  read_admin_log(bootstrap["admin"]);
+  admin_log_ = admin::RequestLog(bootstrap["admin"]);
   clusters_.read_bootstrap(bootstrap);
   for (const config::Node& listener : bootstrap["static_resources"]["listeners"].items())
     listeners_.add(listener);
@@ -131,8 +119,8 @@ void Server::start() {
   if (admin_socket) {
     io::log(MT_LOG_INFO, "server", "admin is on ",
             net::Address::of_socket(admin_socket.get()).text());
-    admin_ = std::make_unique<admin::HttpServer>(std::move(admin_socket),
-                                                 admin::Site(admin_pages(), admin_access_));
+    admin_ = std::make_unique<admin::HttpServer>(
+        std::move(admin_socket), admin::Site(admin_pages(), admin_access_, admin_log_));
   }
   if (options_.watch_plugins) watcher_.emplace(reloader_);
 }

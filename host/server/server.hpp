@@ -1,7 +1,7 @@
 #pragma once
 
 #include "admin/access.hpp"
-#include "admin/page.hpp"
+#include "admin/request_log.hpp"
 #include "config/runtime_layers.hpp"
 #include "plugin/reloader.hpp"
 #include "plugin/watcher.hpp"
@@ -73,6 +73,7 @@ class Server {
 
   std::atomic<bool> live_ = false;
   std::optional<net::ListenAddress> admin_address_;
+  admin::RequestLog admin_log_;
   std::unique_ptr<admin::HttpServer> admin_;
   std::optional<plugin::Watcher> watcher_;
 };

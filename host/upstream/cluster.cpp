@@ -44,6 +44,9 @@ Cluster::Cluster(config::ResourcePtr resource, net::TlsRole tls_role, plugin::Re
       removes_healthy_(config_["ignore_health_on_host_removal"].boolean()),
       excludes_unchecked_(
           config_["common_lb_config"]["ignore_new_hosts_until_first_hc"].boolean()) {
+  // What checks have found says nothing about another way of connecting.
+  if (wants_fresh_endpoints_ && config_["health_checks"]) roster_ = std::make_shared<Roster>();
+  adds_checks_ = earlier && !earlier->checks_;
   if (const config::Node detection = config_["outlier_detection"]) {
     outliers_ =
         std::make_unique<OutlierDetector>(detection, settings_->name, settings_->stat_prefix,
@@ -182,11 +185,14 @@ void Cluster::set_members(std::vector<Member> members, const mt_assignment& poli
     if (health.since_ms == 0) {
       health.since_ms = io::Loop::current().now();
       health.unchecked = health.failed_check = is_checked;
+    } else if (is_checked && adds_checks_) {
+      health.unchecked = true;  // It goes on serving the earlier version meanwhile.
     } else if (!is_checked) {
       health.unchecked = health.failed_check = health.check_timed_out = health.degraded = false;
     }
     if (!outliers_) health.ejected = false;
   }
+  adds_checks_ = false;
   roster_ = std::make_shared<Roster>(std::move(members), policy);
   if (outliers_) outliers_->set_roster(roster_);
   if (checks_) checks_->set_roster(*roster_, transports_);

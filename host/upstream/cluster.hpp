@@ -74,6 +74,7 @@ class Cluster final : plugin::Consumer {
   bool delays_start_;
   bool removes_healthy_;
   bool excludes_unchecked_;
+  bool adds_checks_;  ///< The endpoints that it inherits have never been checked.
   bool has_endpoints_ = false;
   bool warm_ = false;
 };

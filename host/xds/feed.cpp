@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/conflict.hpp"
 #include "config/validator.hpp"
 #include "config/wire.hpp"
 #include "io/log.hpp"
@@ -21,6 +22,10 @@ std::shared_ptr<const config::Value> decode_resource(const Type& type, const std
   if (name.empty() && own_name)
     *std::const_pointer_cast<std::string>(tree->file) += ' ' + io::quote(own_name->text);
   return tree;
+}
+
+std::string address_in(const Offer& offer) {
+  return offer.tree ? config::Node(offer.tree->find("address")).signature() : "";
 }
 
 }  // namespace
@@ -145,7 +150,7 @@ std::string Feed::apply(const std::function<Update()>& read) {
   } catch (const config::Error& error) {
     errors.emplace_back(error.what());
     for (auto& [name, entry] : entries_) {
-      for (const Watch& watch : entry.watches) watch.on_rejected();
+      for (Watch& watch : entry.watches) watch.on_rejected();
     }
   }
   for (Watch& watch : wildcard_) errors.empty() ? watch.on_accepted(version_) : watch.on_rejected();
@@ -176,8 +181,7 @@ void Feed::identify(Offer& offer) const {
   if (offer.name.empty()) name.fail("needs a name");
 }
 
-// Each resource is accepted or rejected by itself. Removals go first, since they may free an
-// address.
+// Each resource is accepted or rejected by itself.
 void Feed::apply_update(Update& update, std::vector<std::string>& errors) {
   std::vector<Offer*> readable;
   std::set<std::string_view> listed;
@@ -199,52 +203,92 @@ void Feed::apply_update(Update& update, std::vector<std::string>& errors) {
       throw config::Error(io::concat("the response both sends and removes ", io::quote(name)));
   }
 
-  for (const std::string& name : update.removed) {
-    if (entries_.contains(name)) withdraw(entry_for(name));
-  }
   // A resource that could not be read may be any of those that seem to be missing.
   const bool only_renews = !readable.empty() && std::ranges::all_of(readable, &Offer::is_heartbeat);
-  if (!update.is_delta && type_.is_listed_whole && errors.empty() && !only_renews)
-    withdraw_unlisted(listed);
+  const bool is_whole = !update.is_delta && type_.is_listed_whole && errors.empty() && !only_renews;
 
+  std::vector<Offer*> deferred;
   for (Offer* offer : readable) {
-    if (wildcard_.empty() && !entries_.contains(offer->name)) {
-      if (unwanted_.size() < kMostUnwantedNames) unwanted_.insert(offer->name);
-      continue;
+    if (!try_to_accept(*offer, /*may_defer=*/true, errors)) deferred.push_back(offer);
+  }
+  withdraw_missing(update, is_whole ? &listed : nullptr);
+  for (Offer* offer : deferred) try_to_accept(*offer, /*may_defer=*/false, errors);
+}
+
+/// Returns false if it is to be tried again.
+bool Feed::try_to_accept(Offer& offer, bool may_defer, std::vector<std::string>& errors) {
+  if (wildcard_.empty() && !entries_.contains(offer.name)) {
+    if (unwanted_.size() < kMostUnwantedNames) unwanted_.insert(offer.name);
+    return true;
+  }
+  Entry& entry = entry_for(offer.name);
+  entry.is_leaving = false;
+  entry.rejection.reset();
+  entry.rejected_address.clear();
+  try {
+    accept(offer, entry);
+  } catch (const config::Error& error) {
+    if (may_defer && dynamic_cast<const config::Conflict*>(&error)) return false;
+    entry.rejection = std::make_unique<Holdings::Rejection>(
+        Holdings::Rejection{offer.version, error.what(), std::chrono::system_clock::now()});
+    entry.rejected_address = address_in(offer);
+    errors.emplace_back(error.what());
+    for (Watch& watch : entry.watches) watch.on_rejected();
+  }
+  offer.tree.reset();
+  return true;
+}
+
+/// `listed` is null unless the response lists all that there is.
+void Feed::withdraw_missing(const Update& update, const std::set<std::string_view>* listed) {
+  std::set<std::string> gone(update.removed.begin(), update.removed.end());
+  std::set<std::string> contested;
+  if (listed || &type_ == &type_of(config::ResourceType::listener)) {
+    for (auto& [name, entry] : entries_) {
+      // A name that was asked for a moment ago may be missing only because the response is older.
+      const bool is_awaited = !entry.is_present && !entry.watches.empty();
+      if (entry.is_leaving || (listed && !listed->contains(name) && !is_awaited)) gone.insert(name);
+      if (!entry.rejected_address.empty() && !gone.contains(name))
+        contested.insert(entry.rejected_address);
     }
-    Entry& entry = entry_for(offer->name);
-    try {
-      accept(*offer, entry);
-      entry.rejection.reset();
-    } catch (const config::Error& error) {
-      entry.rejection = std::make_unique<Holdings::Rejection>(
-          Holdings::Rejection{offer->version, error.what(), std::chrono::system_clock::now()});
-      errors.emplace_back(error.what());
-      for (const Watch& watch : entry.watches) watch.on_rejected();
-    }
-    offer->tree.reset();
+  }
+  for (const std::string& name : gone) {
+    if (!entries_.contains(name)) continue;
+    Entry& entry = entry_for(name);
+    entry.is_leaving = entry.is_present && contested.contains(entry.address);
+    if (!entry.is_leaving) withdraw(entry);
   }
 }
 
-void Feed::withdraw_unlisted(const std::set<std::string_view>& listed) {
-  std::vector<Entry*> gone;
-  for (auto& [name, entry] : entries_) {
-    if (!listed.contains(name)) gone.push_back(&entry);
+// One subscriber's rejection does not keep the resource from the others.
+void Feed::deliver(const config::ResourcePtr& resource, Entry& entry) {
+  std::exception_ptr rejection;
+  entry.is_split = false;
+  for (Watch& watch : entry.watches) {
+    try {
+      watch.deliver(resource);
+    } catch (const config::Error&) {
+      rejection = std::current_exception();
+      entry.is_split = true;
+    }
   }
-  for (Entry* entry : gone) withdraw(*entry);
+  if (rejection) std::rethrow_exception(rejection);
 }
 
 void Feed::accept(Offer& offer, Entry& entry) {
-  const bool is_new = !offer.is_heartbeat && (!entry.is_present || offer.content != entry.content);
+  const bool is_new = !offer.is_heartbeat &&
+                      (!entry.is_present || entry.is_split || offer.content != entry.content);
   if (is_new) {
     if (!offer.tree) offer.tree = decode_resource(type_, offer.content, offer.name);
     config::validate(*offer.tree);
     const auto resource = std::make_shared<const config::Resource>(
         config::Resource{offer.name, offer.version, std::chrono::system_clock::now(), offer.tree});
     for (Watch& watch : wildcard_) watch.deliver(resource);
-    for (Watch& watch : entry.watches) watch.deliver(resource);
+    deliver(resource, entry);
 
+    version_.clear();
     forget_content(entry);
+    entry.address = address_in(offer);
     entry.is_present = true;
     const config::Value* policy = offer.tree->find("policy");
     entry.goes_stale = policy && policy->find("endpoint_stale_after");
@@ -272,6 +316,7 @@ void Feed::withdraw(Entry& entry) {
   // Endpoints, routes and secrets go on serving, so a later version of their subscriber may have
   // them too.
   if (type_.outlasts_removal) return;
+  if (entry.is_present) version_.clear();
   forget_content(entry);
   if (entry.watches.empty()) entries_.erase(name);
 }

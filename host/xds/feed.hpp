@@ -54,7 +54,8 @@ class Feed {
   std::map<std::string, std::string> known_versions() const;
   /// Whether something that is wanted by name has not come.
   bool awaits_any() const;
-  /// Of the last response that was accepted whole.
+  /// Of the last response that was accepted whole. It is empty once part of a later one has been
+  /// applied.
   const std::string& version() const { return version_; }
   /// Applies what is good in the response that `read` gives. Returns what was wrong with it, or
   /// nothing.
@@ -72,6 +73,13 @@ class Feed {
     io::List<Watch> watches;
     bool is_present = false;
     bool goes_stale = false;  ///< So its subscribers must hear of it each time that it is sent.
+    /// A later version has reached some of its subscribers and not others.
+    bool is_split = false;
+    /// It has been withdrawn, and stays while the listener that was to take its address is
+    /// rejected.
+    bool is_leaving = false;
+    std::string address;           ///< Of a listener.
+    std::string rejected_address;  ///< Of its rejected version.
     std::string content;
     /// Its tree is set only if it came as text. Otherwise the tree, which is many times larger than
     /// the bytes, lasts only while a subscriber holds it.
@@ -84,7 +92,9 @@ class Feed {
   Entry& entry_for(const std::string& name);
   void identify(Offer& offer) const;
   void apply_update(Update& update, std::vector<std::string>& errors);
-  void withdraw_unlisted(const std::set<std::string_view>& listed);
+  void withdraw_missing(const Update& update, const std::set<std::string_view>* listed);
+  bool try_to_accept(Offer& offer, bool may_defer, std::vector<std::string>& errors);
+  static void deliver(const config::ResourcePtr& resource, Entry& entry);
   void accept(Offer& offer, Entry& entry);
   void withdraw(Entry& entry);
   void forget_content(Entry& entry);

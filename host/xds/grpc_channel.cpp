@@ -41,6 +41,7 @@ class GrpcChannel final : public Channel, GrpcStream::Handler {
   struct Dialogue {
     bool has_begun = false;
     bool interest_changed = false;
+    bool has_named = false;  ///< From then on, an empty list of names asks for nothing.
     Feed::Changes changes;
     std::deque<Answer> owed;
     Answer last;
@@ -164,11 +165,18 @@ void GrpcChannel::send_request(Feed& feed, Dialogue& dialogue) {
 
   const Feed::Changes changes = std::exchange(dialogue.changes, {});
   if (!is_delta_) {
-    request["resource_names"] = feed.names();
+    std::vector<std::string> names = feed.names();
+    if (names.empty() && dialogue.has_named && feed.is_wanted()) names = {"*"};
+    dialogue.has_named = dialogue.has_named || !names.empty();
+    request["resource_names"] = names;
     // A server that thinks that we are up to date sends nothing.
     if (!changes.wants_fresh && (dialogue.has_begun || !feed.awaits_any()))
       request["version_info"] = feed.version();
   } else if (dialogue.has_begun) {
+    // Some servers ignore a subscription to a name that they think we have.
+    if (changes.wants_fresh)
+      stream_.send(
+          {{"type_url", feed.type().url()}, {"resource_names_unsubscribe", changes.added}});
     request["resource_names_subscribe"] = changes.added;
     request["resource_names_unsubscribe"] = changes.dropped;
   } else {

@@ -26,9 +26,13 @@ struct OnDemandClusters::Demand {
                                          },
                                      .on_absent =
                                          [this](const std::string&) {
-                                           if (std::exchange(exists, false)) ++owner.unanswered_;
-                                           owner.clusters_.remove(name);
-                                           tell(MT_DEMAND_MISSING);
+                                           if (std::exchange(exists, false)) {
+                                             ++owner.unanswered_;
+                                             owner.clusters_.remove(name);
+                                           }
+                                           // It may have come from another source.
+                                           if (!owner.clusters_.warming().contains(name))
+                                             tell(MT_DEMAND_MISSING);
                                          }});
   }
   ~Demand() { owner.unanswered_ -= exists ? 0 : 1; }
@@ -66,7 +70,8 @@ OnDemandClusters::OnDemandClusters(upstream::ClusterManager& clusters, io::Worke
 void OnDemandClusters::demand(const config::Source& source, const std::string& name,
                               io::Millis timeout, std::function<void(mt_demand_result)> answer) {
   if (!demands_.contains(name)) {
-    if (unanswered_ >= kMostUnanswered || name == "*") return answer(MT_DEMAND_MISSING);
+    if (unanswered_ >= kMostUnanswered || name.size() > kLongestName || name == "*")
+      return answer(MT_DEMAND_MISSING);
     demands_[name] = std::make_shared<Demand>(*this, source, name);
   }
   Demand& demand = *demands_[name];

@@ -10,6 +10,7 @@ class OnDemandClusters {
  public:
   /// Clients may choose the names, so those that have not come are limited.
   static constexpr size_t kMostUnanswered = 1024;
+  static constexpr size_t kLongestName = 1024;
 
   OnDemandClusters(upstream::ClusterManager& clusters, io::Workers& workers);
   OnDemandClusters(const OnDemandClusters&) = delete;

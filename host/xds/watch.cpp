@@ -89,9 +89,10 @@ void Watch::on_accepted(const std::string& accepted) {
   settle();
 }
 
-void Watch::on_rejected() const {
+void Watch::on_rejected() {
   stats_[update_attempt].add();
   stats_[update_rejected].add();
+  if (interest_.name.empty()) settle();  // What was good in the response has been applied.
 }
 
 void Watch::on_failure() const {

@@ -28,7 +28,7 @@ class Watch final : public config::Subscription, public io::Linked<Watch> {
 
   // A response, or the lack of one, that concerned this subscriber.
   void on_accepted(const std::string& version);
-  void on_rejected() const;
+  void on_rejected();
   void on_failure() const;
 
  private:

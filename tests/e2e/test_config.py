@@ -260,3 +260,15 @@ def test_port_in_use_is_reported_with_its_place(rig, sample):
     (first,) = sample.lines_with("name: ingress")
 
     assert_reported(result, sample, range(first, first + 5), ["listeners[0].address"])
+
+
+@pytest.mark.differs
+def test_a_message_does_not_quote_a_private_key(rig):
+    certificate = {"private_key": {"inline_bytes": "-----BEGIN PRIVATE KEY----- TOPSECRET!"}}
+    secret = {"name": "key", "tls_certificate": certificate}
+    path = rig.write_config({"static_resources": {"secrets": [secret]}})
+
+    message = refusal(rig, path)
+
+    assert "private_key.inline_bytes: expected base64" in message
+    assert "TOPSECRET" not in message

@@ -6,6 +6,7 @@ import pytest
 
 from support import config
 from support.config import direct
+from support.message import Request
 from support.variants import serve
 from support.wait import wait_until
 
@@ -123,3 +124,20 @@ def test_refused_layers(rig, extra):
     path = rig.write_config({"layered_runtime": {"layers": [*LAYERS, extra]}})
 
     assert rig.program.run("--mode", "validate", "-c", path).returncode == 1
+
+
+def test_a_key_limits_a_listeners_connections(rig):
+    layer = {"name": "static", "static_layer": {}}
+    layers = {"layered_runtime": {"layers": [layer, {"name": "admin", "admin_layer": {}}]}}
+    site = serve(rig, config.hcm(), bootstrap=layers)
+    name, address = site.proxy.admin("/listeners").text.split()[0].split("::")
+    site.proxy.admin(
+        f"/runtime_modify?envoy.resource_limits.listener.{name}.connection_limit=1", "POST"
+    )
+    first = site.connect()
+    assert first.fetch(Request()).status == 200
+
+    site.connect()
+
+    site.proxy.wait_for_stats({f"listener.{address.replace(':', '_')}.downstream_cx_overflow": 1})
+    assert first.fetch(Request()).status == 200
