@@ -30,6 +30,7 @@ std::unique_ptr<Cluster> ClusterManager::build_unlisted(config::ResourcePtr reso
 }
 
 void ClusterManager::read_bootstrap(const config::Node& bootstrap) {
+  has_cds_ = static_cast<bool>(bootstrap["dynamic_resources"]["cds_config"]);
   for (const config::Node& cluster : bootstrap["static_resources"]["clusters"].items()) {
     const config::Node name = cluster["name"];
     if (!static_names_.insert(name.string()).second) name.fail("an earlier cluster has this name");
@@ -119,7 +120,8 @@ void ClusterManager::remove_unused() {
 ClusterManager::Names ClusterManager::worth_waiting_for(const Names& names) const {
   Names missing;
   for (const std::string& name : names) {
-    if (!active_.contains(name) && !waited_in_vain_.contains(name)) missing.insert(name);
+    if (has_cds_ && !active_.contains(name) && !is_static(name) && !waited_in_vain_.contains(name))
+      missing.insert(name);
   }
   return missing;
 }

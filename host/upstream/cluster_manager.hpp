@@ -48,8 +48,8 @@ class ClusterManager {
   /// For as long as these names exist, a cluster among them outlasts its removal by up to
   /// kHandOver.
   void note_use(const std::shared_ptr<const Names>& names);
-  /// Those of the names that routes should wait for: they are not warm, and have not yet been
-  /// waited for in vain.
+  /// Those of the names that routes should wait for: CDS may be about to bring them, and they
+  /// have not yet been waited for in vain.
   Names worth_waiting_for(const Names& names) const;
   void stop_waiting_for(const Names& names);
 
@@ -77,6 +77,7 @@ class ClusterManager {
   Clusters active_;
   Clusters warming_;
   Names static_names_;
+  bool has_cds_ = false;
   std::optional<std::vector<config::Node>> promised_{
       std::in_place};                          ///< None once the bootstrap has been read.
   std::map<std::string, io::Millis> leaving_;  ///< Removed, with the time by which each must go.

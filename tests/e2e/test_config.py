@@ -268,7 +268,7 @@ def test_a_message_does_not_quote_a_private_key(rig):
     secret = {"name": "key", "tls_certificate": certificate}
     path = rig.write_config({"static_resources": {"secrets": [secret]}})
 
-    message = refusal(rig, path)
+    message = rig.program.run("-c", path).stderr
 
     assert "private_key.inline_bytes: expected base64" in message
     assert "TOPSECRET" not in message

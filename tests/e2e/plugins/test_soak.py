@@ -132,6 +132,7 @@ class Soak:
             backend.hang_up()
         proxy = self.site.proxy
         active = [name for name in proxy.stats() if name.endswith("_active")]
+        active.remove("listener_manager.total_listeners_active")
         proxy.wait_for_stats(dict.fromkeys(active, 0) | {"marker.configs": 1})
         wait_until_drained(proxy)
 

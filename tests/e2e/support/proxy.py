@@ -88,6 +88,9 @@ class Proxy:
             wrong = {name: value for name, value in current().items() if value != expected[name]}
             raise AssertionError(f"stats are {wrong}, but expected {expected}") from None
 
+    def uptime(self) -> int:
+        return int(json.loads(self.admin("/server_info").body)["uptime_current_epoch"].rstrip("s"))
+
     def plugins(self) -> dict[str, Any]:
         listing = json.loads(self.admin("/plugins").body)
         return {plugin["name"]: plugin for plugin in listing["plugins"]}

@@ -68,13 +68,15 @@ class Managed(ABC):
             kinds.add(kind)
         self.offer_again(*kinds)
 
-    def push_as(self, version: str, *changed: Config, remove: Iterable[tuple[str, str]] = ()) -> None:
+    def push_as(
+        self, version: str, *changed: Config, remove: Iterable[tuple[str, str]] = ()
+    ) -> None:
         """The same, under a version that has been used before."""
         latest, self._pushes = self._pushes, int(version) - 1
         self.push(*changed, remove=remove)
         self._pushes = latest
 
-def offer_again(self, *kinds: str) -> None:
+    def offer_again(self, *kinds: str) -> None:
         """Gives these types a new version."""
         self._pushes += 1
         self.versions |= dict.fromkeys(kinds, str(self._pushes))

@@ -1,7 +1,6 @@
 """When a cluster or listener goes live, and what serves until then."""
 
 import threading
-import time
 from datetime import datetime
 
 import pytest
@@ -328,7 +327,7 @@ def test_an_edit_keeps_slow_start(node, blue, green):
     node.push_site(blue.address)
     node.push(node.cluster(round_robin_lb_config=balancer))
     proxy = node.start()
-    time.sleep(2)  # Nothing shows when the first host's ramp has ended.
+    wait_until(lambda: proxy.uptime() >= 3, "the first host's ramp to end")
     node.push(endpoints(blue.address, green.address))
     node.accepted(EDS)
 
