@@ -1,6 +1,7 @@
 #include "upstream/health_monitor.hpp"
 
 #include "io/text.hpp"
+#include "upstream/cluster_facts.hpp"
 #include "upstream/origin.hpp"
 #include "upstream/worker_clusters.hpp"
 
@@ -98,6 +99,7 @@ class HealthMonitor::Session {
     plugin::Job& job = *probe_->get();
     job.scope->heritage = target_;
     auto copy = [&](std::string_view text) { return str(job.memory().copy(text)); };
+    const ProbedCluster known_to_checker(*monitor_.probe_settings_);
     checker.start(&job, job.memory().make<mt_probe_target>(mt_probe_target{
                             sizeof(mt_probe_target), copy(monitor_.probe_settings_->name),
                             copy(probed_.endpoint->address.text()), copy(probed_.check_hostname),

@@ -175,6 +175,24 @@ def test_checker_follows_health(rig, server):
     assert_follows_health(rig, *server(rig))
 
 
+def test_redis_check_logs_in(rig):
+    address, run = start_redis(rig)
+    run(b"CONFIG SET requirepass right")
+
+    def cluster(password):
+        message = "filters.network.redis_proxy.v3.RedisProtocolOptions"
+        login = config.typed(message, auth_password={"inline_string": password})
+        options = {"typed_extension_protocol_options": {"envoy.filters.network.redis_proxy": login}}
+        # Only the first check, made while the cluster warms, can admit the endpoint.
+        check = custom("redis") | {"healthy_threshold": 1_000_000}
+        return checked_cluster(address, check) | options | {"name": password}
+
+    proxy = rig.proxy([], [cluster("right"), cluster("wrong")])
+
+    assert fleet.health_flags(proxy, address, "right") == "healthy"
+    assert fleet.health_flags(proxy, address, "wrong") == FAILED
+
+
 @pytest.mark.parametrize(
     ("transport", "protocol", "declared"),
     [
