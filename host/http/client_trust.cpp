@@ -64,7 +64,53 @@ void append_peer(Headers headers, const net::Address& peer) {
   append_to_list(headers, MT_TOKEN_X_FORWARDED_FOR, peer.ip() ? peer.ip_text() : "127.0.0.1");
 }
 
+bool is_single(std::string_view list) { return list.find(',') == std::string_view::npos; }
+
+bool is_among(const std::vector<net::Cidr>& ranges, const net::Ip& ip) {
+  return std::ranges::any_of(ranges, [&](const auto& range) { return range.contains(ip); });
+}
+
+IpDetector::Finding finding(std::string_view text, bool may_be_internal) {
+  return {text, text.empty() ? std::nullopt : net::Ip::parse(text), may_be_internal};
+}
+
 }  // namespace
+
+IpDetector::IpDetector(const config::Node& extension) {
+  extension["name"].accept();  // The type decides, as in Envoy.
+  const config::Node typed = extension["typed_config"];
+  if (typed.type() ==
+      "envoy.extensions.http.original_ip_detection.custom_header.v3.CustomHeaderConfig") {
+    header = typed["header_name"].string();
+    if (header.empty()) typed.fail("needs a header_name");
+    header_may_be_internal = typed["allow_extension_to_set_address_as_trusted"].boolean();
+    if (const config::Node status = typed["reject_with_status"]) {
+      const int64_t code = status["code"].integer();
+      refusal = code >= 400 && code <= 511 ? code : 403;
+    }
+    return;
+  }
+  typed.expect_type("envoy.extensions.http.original_ip_detection.xff.v3.XffConfig");
+  trusted_hops = typed["xff_num_trusted_hops"].integer();
+  for (const config::Node& range : typed["xff_trusted_cidrs"]["cidrs"].items())
+    trusted_ranges.emplace_back(range);
+  if (trusted_hops != 0 && typed["xff_trusted_cidrs"])
+    typed.fail("can have only one of xff_num_trusted_hops and xff_trusted_cidrs");
+  appends_peer = !typed["skip_xff_append"].boolean(true);
+}
+
+IpDetector::Finding IpDetector::detect(Headers request, const net::Address& peer) const {
+  if (!header.empty()) return finding(request[header], header_may_be_internal);
+  std::string_view list = joined_list(request, MT_TOKEN_X_FORWARDED_FOR);
+  const bool is_direct = is_single(list);
+  if (trusted_ranges.empty()) return finding(entry_from_end(list, trusted_hops), is_direct);
+
+  if (!peer.ip() || !is_among(trusted_ranges, *peer.ip())) return {};
+  for (;; list = list.substr(0, list.rfind(','))) {
+    const Finding last = finding(entry_from_end(list, 0), is_direct);
+    if (!last.ip || !is_among(trusted_ranges, *last.ip) || is_single(list)) return last;
+  }
+}
 
 ClientTrust::ClientTrust(const config::Node& manager)
     : use_remote_address_(manager["use_remote_address"].boolean()),
@@ -74,12 +120,14 @@ ClientTrust::ClientTrust(const config::Node& manager)
   for (const config::Node& range : manager["internal_address_config"]["cidr_ranges"].items()) {
     internal_ranges_.emplace_back(range);
   }
+  for (const config::Node& extension : manager["original_ip_detection_extensions"].items()) {
+    if (use_remote_address_ || trusted_hops_ != 0)
+      extension.fail("cannot be set together with use_remote_address or xff_num_trusted_hops");
+    detectors_.emplace_back(extension);
+  }
 }
 
-bool ClientTrust::is_internal(const net::Ip& ip) const {
-  return std::ranges::any_of(internal_ranges_,
-                             [&](const auto& range) { return range.contains(ip); });
-}
+bool ClientTrust::is_internal(const net::Ip& ip) const { return is_among(internal_ranges_, ip); }
 
 // With no hops configured, Envoy believes anyone. We believe only peers that could be our own
 // proxies.
@@ -90,29 +138,38 @@ bool ClientTrust::may_name_client(const net::ConnectionInfo& connection) const {
          is_internal(*peer) || (local && net::in_subnet_of(*local, *peer));
 }
 
-bool ClientTrust::apply(StreamInfo& info) const {
+IpDetector::Finding ClientTrust::find_client(Headers headers,
+                                             const net::ConnectionInfo& connection) const {
+  const std::string_view list = joined_list(headers, MT_TOKEN_X_FORWARDED_FOR);
+  if (use_remote_address_) {
+    if (!skip_append_) append_peer(headers, connection.peer);
+    return finding(trusted_hops_ != 0 ? entry_from_end(list, trusted_hops_ - 1) : "", list.empty());
+  }
+  if (list.empty()) return {};
+  if (may_name_client(connection))
+    return finding(entry_from_end(list, trusted_hops_), is_single(list));
+  append_peer(headers, connection.peer);  // So that backends are not misled either.
+  return {};
+}
+
+ClientTrust::Verdict ClientTrust::apply(StreamInfo& info) const {
   const Headers headers = info.request;
   const net::ConnectionInfo& connection = *info.connection;
-  const std::string_view list = joined_list(headers, MT_TOKEN_X_FORWARDED_FOR);
 
-  std::string_view named;
-  if (use_remote_address_) {
-    if (trusted_hops_ != 0) named = entry_from_end(list, trusted_hops_ - 1);
-    if (!skip_append_) append_peer(headers, connection.peer);
-  } else if (!list.empty() && may_name_client(connection)) {
-    named = entry_from_end(list, trusted_hops_);
-  } else if (!list.empty()) {
-    append_peer(headers, connection.peer);  // So that backends are not misled either.
+  IpDetector::Finding client;
+  if (detectors_.empty()) client = find_client(headers, connection);
+  for (const IpDetector& detector : detectors_) {
+    client = detector.detect(headers, connection.peer);
+    if (!client.ip && detector.refusal != 0) return {.refusal = detector.refusal};
+    if (detector.appends_peer) append_peer(headers, connection.peer);
+    if (client.ip) break;
   }
-  const std::optional<net::Ip> named_ip = named.empty() ? std::nullopt : net::Ip::parse(named);
-  info.client_is_peer = !named_ip;
-  info.client_ip = named_ip ? named : connection.peer.ip_text();
+  info.client_is_peer = !client.ip;
+  info.client_ip = client.ip ? client.text : connection.peer.ip_text();
 
   // A request is internal if it has come straight from an internal address.
-  const std::optional<net::Ip>& origin = use_remote_address_ ? connection.peer.ip() : named_ip;
-  const bool is_direct =
-      use_remote_address_ ? list.empty() : list.find(',') == std::string_view::npos;
-  const bool internal = is_direct && origin && is_internal(*origin);
+  const std::optional<net::Ip>& origin = use_remote_address_ ? connection.peer.ip() : client.ip;
+  const bool internal = client.may_be_internal && origin && is_internal(*origin);
   info.internal = internal;
   const bool at_edge = use_remote_address_ && !internal;
   if (internal) {
@@ -132,7 +189,7 @@ bool ClientTrust::apply(StreamInfo& info) const {
   } else if (info.protocol < MT_HTTP2 && (scheme == "http" || scheme == "https")) {
     headers.set(MT_TOKEN_SCHEME, *scheme);
   }
-  return at_edge;
+  return {.at_edge = at_edge};
 }
 
 }  // namespace mortise::http

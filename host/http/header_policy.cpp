@@ -156,7 +156,8 @@ std::optional<LocalReply> HeaderPolicy::admit_request(StreamInfo& info) const {
   }
 
   client_cert_.apply(request, *info.connection);
-  const bool at_edge = trust_.apply(info);
+  const auto [at_edge, refusal] = trust_.apply(info);
+  if (refusal != 0) return LocalReply{refusal, "", "rejecting_because_detection_failed"};
   if (!scheme_.empty()) {
     request.set(MT_TOKEN_SCHEME, scheme_);
     request.set(MT_TOKEN_X_FORWARDED_PROTO, scheme_);
