@@ -1,3 +1,4 @@
+#include "admin/address_json.hpp"
 #include "admin/pages.hpp"
 #include "io/ask.hpp"
 #include "io/text.hpp"
@@ -11,7 +12,7 @@ Page changing(std::string path, std::string summary, io::Workers& workers,
               std::function<void(const Query&)> change) {
   auto serve = [&workers, change = std::move(change),
                 main = io::Loop::current().mailbox()](const Query& query) {
-    return io::ask<Response>(*main, [&](auto answer) {
+    return io::ask<Response>(*main, [&](const auto& answer) {
       change(query);
       workers.when_updated([answer] { answer(Response{200, "OK\n"}); });
     });
@@ -19,21 +20,25 @@ Page changing(std::string path, std::string summary, io::Workers& workers,
   return {std::move(path), std::move(summary), Page::Effect::changes, serve};
 }
 
+Response list(net::ListenerManager& listeners, const Query& query) {
+  std::string text;
+  Json json = Json::object();
+  for (const auto& entry : listeners.entries()) {
+    const net::Listener* listener = entry.active.get();
+    if (listener == nullptr) continue;
+    text += io::printable(io::concat(listener->name(), "::", listener->address().text())) + '\n';
+    json["listener_statuses"].push_back(
+        {{"name", listener->name()}, {"local_address", address_json(listener->address())}});
+  }
+  return query.get("format") == "json" ? json_response(json) : Response{200, text};
+}
+
 }  // namespace
 
 void add_listener_pages(Pages& pages, net::ListenerManager& listeners, io::Workers& workers) {
   pages.push_back(
-      {"/listeners", "listeners and their addresses", Page::Effect::reads,
-       on_main_thread([&listeners](const Query&) {
-         Response response;
-         for (const auto& entry : listeners.entries()) {
-           const net::Listener* listener = entry.active.get();
-           if (listener == nullptr) continue;
-           response.body +=
-               io::printable(io::concat(listener->name(), "::", listener->address().text())) + '\n';
-         }
-         return response;
-       })});
+      {"/listeners", "listeners and their addresses; ?format=json", Page::Effect::reads,
+       on_main_thread([&listeners](const Query& query) { return list(listeners, query); })});
   pages.push_back(changing("/drain_listeners", "stop listening; ?graceful&inboundonly&skip_exit",
                            workers, [&listeners](const Query& query) {
                              listeners.drain({query.has("graceful"), query.has("inboundonly"),

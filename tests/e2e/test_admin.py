@@ -1,5 +1,6 @@
 """The admin interface's pages, and stopping the process."""
 
+import json
 import signal
 
 import pytest
@@ -18,6 +19,35 @@ def test_ready(rig):
 
 def test_unknown_path(rig):
     assert rig.proxy([]).admin("/no-such-page").status == 404
+
+
+def test_listeners_as_json(rig):
+    site = rig.site()
+
+    assert json.loads(site.proxy.admin("/listeners?format=json").text) == {
+        "listener_statuses": [{"name": "ingress", "local_address": config.address(site.address)}]
+    }
+
+
+def test_clusters_as_json(rig):
+    up, down = rig.backend().address, rig.address()
+    hosts = (
+        config.endpoint(up, load_balancing_weight=3),
+        config.endpoint(down, health_status="UNHEALTHY"),
+    )
+    site = rig.serve(config.hcm(), config.cluster(*hosts))
+    assert site.get().status == 200
+
+    [cluster] = json.loads(site.proxy.admin("/clusters?format=json").text)["cluster_statuses"]
+
+    first, second = cluster["host_statuses"]
+    assert cluster["name"] == "backend"
+    assert cluster["circuit_breakers"]["thresholds"][1]["priority"] == "HIGH"
+    assert (first["address"], first["weight"]) == (config.address(up), 3)
+    assert first["health_status"] == {"eds_health_status": "HEALTHY"}
+    assert second["health_status"] == {"eds_health_status": "UNHEALTHY"}
+    assert {"name": "rq_total", "value": "1"} in first["stats"]
+    assert {"name": "cx_active", "type": "GAUGE"} in second["stats"]
 
 
 def test_stats_count_requests_across_workers(rig):
