@@ -1,6 +1,7 @@
 #include "http/header_edits.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "io/text.hpp"
 
@@ -14,6 +15,41 @@ std::string read_name(const config::Node& node) {
     node.fail("pseudo-headers and host cannot be changed here; use the route's rewrites");
   }
   return name;
+}
+
+// The headers that Envoy keeps on one line, which it calls inline.
+constexpr auto kOneLineAnywhere = std::to_array<std::string_view>(
+    {"cache-control", "content-encoding", "content-type", "via", "x-request-id"});
+constexpr auto kOneLineInRequests = std::to_array<std::string_view>(
+    {"accept", "accept-encoding", "authorization", "grpc-timeout", "origin", "referer",
+     "user-agent", "x-client-trace-id", "x-forwarded-client-cert", "x-forwarded-for",
+     "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto"});
+constexpr auto kOneLineInResponses = std::to_array<std::string_view>(
+    {"access-control-allow-credentials", "access-control-allow-headers",
+     "access-control-allow-methods", "access-control-allow-origin", "access-control-expose-headers",
+     "access-control-max-age", "date", "etag", "location", "server", "vary"});
+
+bool stays_on_one_line(Headers headers, std::string_view name) {
+  auto is_in = [name](const auto& names) { return std::ranges::count(names, name) != 0; };
+  return is_in(kOneLineAnywhere) ||
+         (headers.get(MT_TOKEN_STATUS) ? is_in(kOneLineInResponses) : is_in(kOneLineInRequests));
+}
+
+void append(Headers headers, std::string_view name, std::string_view value) {
+  if (!headers.get(name) || !stays_on_one_line(headers, name)) {
+    headers.add(name, value);
+    return;
+  }
+  thread_local std::string list;
+  list.clear();
+  auto extend = [&](std::string_view item) {
+    if (!item.empty()) list.append(list.empty() ? "" : ",").append(item);
+  };
+  for (const mt_header& header : headers) {
+    if (view(header.name) == name) extend(view(header.value));
+  }
+  extend(value);
+  headers.set(name, list);
 }
 
 }  // namespace
@@ -69,7 +105,7 @@ void HeaderEdits::apply(const Edit& edit, Headers headers, const StreamInfo* inf
   if (edit.action == Action::overwrite_or_add || edit.action == Action::overwrite_if_present) {
     headers.remove(edit.name);
   }
-  if (!value.empty() || edit.keep_empty) headers.add(edit.name, value);
+  if (!value.empty() || edit.keep_empty) append(headers, edit.name, value);
 }
 
 }  // namespace mortise::http

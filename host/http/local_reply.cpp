@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "http/grpc.hpp"
+#include "http/routing/route.hpp"
 
 namespace mortise::http {
 namespace {
@@ -49,7 +50,8 @@ void ReplyWriter::rewrite(LocalReply& reply, StreamInfo& info, Headers headers) 
   headers.set(MT_TOKEN_CONTENT_TYPE, format->content_type());
 }
 
-void ReplyWriter::write(LocalReply reply, StreamInfo& info, net::Parcel& response) const {
+void ReplyWriter::write(LocalReply reply, const Routing& routing, StreamInfo& info,
+                        net::Parcel& response) const {
   if (reply.status < 200 || reply.status > 599) reply.status = 500;
   const Headers headers = mt_headers_create(info.arena, 8);
   response.clear();
@@ -59,6 +61,9 @@ void ReplyWriter::write(LocalReply reply, StreamInfo& info, net::Parcel& respons
       headers.add(view(extra.name), view(extra.value));
   }
   info.status = reply.status;
+  info.response = headers.raw();
+  headers.set(MT_TOKEN_STATUS, Digits(reply.status));
+  routing.prepare_response(info);
   rewrite(reply, info, headers);
   if (is_grpc(info.request)) return make_grpc(reply, headers);
 

@@ -7,6 +7,8 @@
 
 namespace mortise::http {
 
+class Routing;
+
 /// A response that the proxy makes itself.
 struct LocalReply {
   unsigned status;
@@ -22,8 +24,10 @@ class ReplyWriter {
  public:
   explicit ReplyWriter(const config::Node& config);
 
-  /// Puts the whole response into `response`, in the form that the request calls for.
-  void write(LocalReply reply, StreamInfo& info, net::Parcel& response) const;
+  /// Puts the whole response into `response`, in the form that the request calls for. The
+  /// route's header edits come first, so that they can set what would otherwise get a default.
+  void write(LocalReply reply, const Routing& routing, StreamInfo& info,
+             net::Parcel& response) const;
 
  private:
   struct Mapper {

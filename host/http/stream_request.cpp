@@ -126,7 +126,10 @@ void Stream::match_route() {
 
 void Stream::prepare_request(bool tell_original) {
   tells_original_ = tell_original;
-  if (!std::exchange(request_prepared_, true)) routing_.prepare_request(info_, tell_original);
+  if (std::exchange(request_prepared_, true)) return;
+  // The edits may name the cluster, and no attempt has yet recorded it.
+  if (routing_.forwarding()) info_.upstream.cluster = view(route()->cluster);
+  routing_.prepare_request(info_, tell_original);
 }
 
 const RouteLevel::ForFilter* Stream::route_entry(const FilterSlot& filter,

@@ -45,7 +45,7 @@ void Stream::take_ending() {
     over_ = true;
     return;
   }
-  config_.replies.write(*reply_, info_, produced_);
+  config_.replies.write(*reply_, routing_, info_, produced_);
   if (response_state_ == Response::none && !filters_.empty()) {
     take_produced();
   } else {
@@ -88,7 +88,7 @@ void Stream::begin_response(mt_headers* headers) {
   info_.response = headers;
   info_.status = mt_headers_status(headers);
   if (request_timer_) request_timer_->stop();
-  routing_.prepare_response(info_);
+  if (reply_ == nullptr) routing_.prepare_response(info_);  // A local reply has had its edits.
 }
 
 void Stream::send_interim(mt_headers* headers) {

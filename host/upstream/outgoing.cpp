@@ -2,6 +2,7 @@
 
 #include "mortise/headers.hpp"
 #include "upstream/outlier_rules.hpp"
+#include "upstream/worker_clusters.hpp"
 
 namespace mortise::upstream {
 namespace {
@@ -14,6 +15,16 @@ unsigned effective_status(Headers response) {
   if (grpc == "14") return 503;
   if (grpc == "4") return 504;
   return grpc == "2" || grpc == "12" || grpc == "13" || grpc == "15" ? 500 : response.status();
+}
+
+/// Counts the status that ends a request.
+void count_final_status(unsigned status, const StatusStats& cluster, bool internal,
+                        std::span<const RouteStats* const> routes) {
+  cluster.count(status);
+  cluster.count(status, internal ? Section::internal : Section::external);
+  for (const RouteStats* stats : routes) {
+    if (stats) stats->statuses.count(status);
+  }
 }
 
 }  // namespace
@@ -76,7 +87,13 @@ mt_failure Outgoing::start(const mt_upstream_options& options, mt_part first) {
     ++record.attempts;
     if (pool && first.headers) span_ = origin_->begin_attempt(*first.headers);
   }
-  if (failure != MT_FAILURE_NONE) return failure;
+  if (failure == MT_FAILURE_NO_ENDPOINT && origin_ && counts_status_) {
+    if (const WorkerCluster* cluster = WorkerClusters::current()->find(view(options.cluster))) {
+      count_final_status(503, cluster->snapshot().parts.settings->stats.statuses, internal_,
+                         route_stats_);
+    }
+  }
+  if (pool == nullptr) return failure;
 
   if (first.headers == nullptr) first.headers = mt_headers_create(owner_.arena, 0);
   if (first.end) note_sent();
@@ -203,11 +220,7 @@ void Outgoing::count_status(unsigned status) const {
   if (!counts_status_) return;
   const StatusStats& statuses = settings().stats.statuses;
   if (retry_) return statuses.count(status, Section::retry);
-  statuses.count(status);
-  statuses.count(status, internal_ ? Section::internal : Section::external);
-  for (const RouteStats* stats : route_stats_) {
-    if (stats) stats->statuses.count(status);
-  }
+  count_final_status(status, statuses, internal_, route_stats_);
 }
 
 void Outgoing::write_record() const {

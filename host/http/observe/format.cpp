@@ -40,6 +40,16 @@ std::string html_escaped(std::string_view text) {
   return escaped;
 }
 
+/// The operators of these extensions are always there, so naming one changes nothing.
+void accept_formatter(const config::Node& formatter) {
+  const config::Node typed = formatter["typed_config"];
+  if (typed.type() != "envoy.extensions.formatter.req_without_query.v3.ReqWithoutQuery" &&
+      typed.type() != "envoy.extensions.formatter.metadata.v3.Metadata") {
+    formatter.fail("only the req_without_query and metadata formatters are supported");
+  }
+  formatter.accept();
+}
+
 }  // namespace
 
 Format Format::line(const config::Node& format) {
@@ -66,6 +76,7 @@ void Format::read(const config::Node& format) {
   if (format.message_type() == "envoy.config.core.v3.SubstitutionFormatString") {
     omits_missing_ = format["omit_empty_values"].boolean();
     format["json_format_options"].accept();  // Keys are always sorted, as in Envoy.
+    for (const config::Node& formatter : format["formatters"].items()) accept_formatter(formatter);
     if (const config::Node text = format["text_format_source"])
       return add_text(config::read_data_source(text), text);
     source = format["json_format"] ? format["json_format"] : format["text_format"];

@@ -19,7 +19,7 @@ using Operators = std::map<std::string, Operator>;
 
 template <typename Get>
 Operator text(Get get) {
-  return {[get](Info info, Output output) { output += get(info); }};
+  return {[get = std::move(get)](Info info, Output output) { output += get(info); }};
 }
 
 template <typename Get>
@@ -36,6 +36,14 @@ Number elapsed(uint64_t from_us, uint64_t to_us, uint64_t unit_us = 1000) {
 
 std::string_view header(mt_headers* headers, std::string_view name) {
   return headers && !name.empty() ? Headers(headers)[name] : "";
+}
+
+/// Of the names and values alone.
+uint64_t size_of(mt_headers* headers) {
+  if (headers == nullptr) return 0;
+  uint64_t size = 0;
+  for (const mt_header& one : Headers(headers)) size += one.name.size + one.value.size;
+  return size;
 }
 
 /// An address with and without its port, and the port alone. `get` may give null.
@@ -99,6 +107,8 @@ void add_downstream(Operators& all) {
       text([](Info i) { return std::string_view(i.connection->server_name); });
   all["BYTES_RECEIVED"] = number([](Info i) { return i.body_received; });
   all["BYTES_SENT"] = number([](Info i) { return i.body_sent; });
+  all["REQUEST_HEADERS_BYTES"] = number([](Info i) { return size_of(i.request); });
+  all["RESPONSE_HEADERS_BYTES"] = number([](Info i) { return size_of(i.response); });
   all["PROTOCOL"] = text([](Info i) { return i.protocol ? protocol_name(*i.protocol) : ""; });
   // A stream that gets as far as a log had a connection that worked, and is ended by its own
   // details.
@@ -182,7 +192,7 @@ const Operators& plain_operators() {
 // The operators that take an argument.
 
 /// `names` is "first" or "first?alternative".
-template <mt_headers* StreamInfo::* Message>
+template <mt_headers* StreamInfo::* Message, bool KeepsQuery = true>
 Operator header_operator(std::string_view names, const config::Node& /*place*/) {
   auto canonical = [](std::string_view name) {
     const std::string lower = io::to_lower(name);
@@ -190,8 +200,9 @@ Operator header_operator(std::string_view names, const config::Node& /*place*/) 
   };
   const std::string first = canonical(take_until(names, '?'));
   return text([first, alternative = canonical(names)](Info info) {
-    const std::string_view value = header(info.*Message, first);
-    return value.empty() ? header(info.*Message, alternative) : value;
+    std::string_view value = header(info.*Message, first);
+    if (value.empty()) value = header(info.*Message, alternative);
+    return KeepsQuery ? value : take_until(value, '?');
   });
 }
 
@@ -286,6 +297,7 @@ Operator find_operator(const std::string& name, const std::string& argument,
                     {"QUERY_PARAM", query_operator},
                     {"REQ", header_operator<&StreamInfo::request>},
                     {"REQUEST_HEADER", header_operator<&StreamInfo::request>},
+                    {"REQ_WITHOUT_QUERY", header_operator<&StreamInfo::request, false>},
                     {"RESP", header_operator<&StreamInfo::response>},
                     {"RESPONSE_HEADER", header_operator<&StreamInfo::response>},
                     {"RESPONSE_TRAILER", header_operator<&StreamInfo::response_trailers>},
@@ -298,6 +310,7 @@ Operator find_operator(const std::string& name, const std::string& argument,
     return found->second;
   }
   std::vector<std::string> known;
+  known.reserve(with_argument.size() + plain_operators().size());
   for (const auto& entry : with_argument) known.push_back(entry.first);
   for (const auto& entry : plain_operators()) known.push_back(entry.first);
   place.fail(io::concat("the operator ", io::quote(name), " is not supported",

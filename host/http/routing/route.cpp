@@ -74,7 +74,7 @@ const mt_route* Routing::view(StreamInfo& info, uint32_t default_buffer_limit) {
   if (view_ || (!route_ && !needs_tls_)) return view_;
   mt_route& view =
       *info.arena->make<mt_route>(mt_route{.size = sizeof(mt_route), .name = str(info.route_name)});
-  if (cluster_) {
+  if (route_ && cluster_) {
     view.cluster =
         str(cluster_->header.empty() ? cluster_->name : Headers(info.request)[cluster_->header]);
     view.buffer_limit = route_->buffer_limit_ != 0 ? route_->buffer_limit_ : default_buffer_limit;
@@ -129,7 +129,9 @@ void Routing::prepare_request(const StreamInfo& info, bool tell_original) const 
   }
   if (!action.path_rewrite) return;
   const std::string_view original = request[MT_TOKEN_PATH];
-  const std::string_view rewritten = action.path_rewrite.apply(info, route_->match_);
+  std::string_view rewritten = action.path_rewrite.apply(info, route_->match_);
+  if (rewritten.empty()) return;
+  if (!rewritten.starts_with('/')) rewritten = info.arena->join({"/", rewritten});
   if (rewritten == original) return;
   request.set(MT_TOKEN_PATH, rewritten);
   if (tell_original) request.set("x-envoy-original-path", original);

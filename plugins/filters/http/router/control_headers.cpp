@@ -43,6 +43,7 @@ const ControlHeaders& ControlHeaders::take(mortise::Headers request) {
     taken.*member = request.get(name);
     if (taken.*member) request.remove(name);
   }
+  request.remove("x-envoy-upstream-alt-stat-name");
   return taken;
 }
 
