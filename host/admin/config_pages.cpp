@@ -146,17 +146,18 @@ Response dump_config(const config::Value& bootstrap, const Inventory& all, const
 
 void add_config_pages(Pages& pages, const ConfigHolders& holders) {
   const auto main = io::Loop::current().mailbox();
-  pages.push_back({"/warming", "what is not warm, and what it awaits", Page::Effect::reads,
-                   [holders, main](const Query&) {
-                     Json list = Json::array();
-                     for (const xds::Warming& one : io::ask<std::vector<xds::Warming>>(
-                              *main, [&](auto answer) { answer(holders.dynamic.warming()); }))
-                       list.push_back(describe(one));
-                     return json_response({{"warming", list}});
-                   }});
+  pages.push_back(
+      {"/warming", "what is not warm, and what it awaits", Page::Effect::reads,
+       [holders, main](const Query&) {
+         Json list = Json::array();
+         for (const xds::Warming& one : io::ask<std::vector<xds::Warming>>(
+                  *main, [&](const auto& answer) { answer(holders.dynamic.warming()); }))
+           list.push_back(describe(one));
+         return json_response({{"warming", list}});
+       }});
   pages.push_back({"/config_dump", "the config, without secrets; ?include_eds&resource=",
                    Page::Effect::reads, [holders, main](const Query& query) {
-                     const auto all = io::ask<Inventory>(*main, [&](auto answer) {
+                     const auto all = io::ask<Inventory>(*main, [&](const auto& answer) {
                        answer(take_inventory(holders, query.has("include_eds")));
                      });
                      return dump_config(holders.bootstrap, all, query);

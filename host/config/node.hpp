@@ -45,8 +45,8 @@ class Node {
   std::string_view message_type() const;
   /// The value as JSON, or nothing, for comparing. This does not count as reading it.
   std::string signature() const { return value_ ? to_json(*value_) : ""; }
-  /// Refuses an Any that does not hold `type`.
-  void expect_type(std::string_view type) const;
+  /// Refuses an Any that holds another type.
+  void expect_type(std::string_view expected) const;
 
   /// Declares all that is here read: it is data, or has no effect in this place in Envoy either.
   void accept() const;

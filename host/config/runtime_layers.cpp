@@ -36,8 +36,9 @@ void RuntimeLayers::replace(size_t index, RuntimeValues values) {
 
 void RuntimeLayers::publish() {
   RuntimeValues merged;
-  for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer)
-    merged.insert(layer->values.begin(), layer->values.end());
+  for (const Layer& layer : layers_) {
+    for (const auto& [key, value] : layer.values) merged.insert_or_assign(key, value);
+  }
   key_count_ = merged.size();
   publish_runtime(std::move(merged));
 }

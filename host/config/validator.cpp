@@ -64,6 +64,7 @@ bool is_among(const Value& value, const Value& list) {
 
 std::string listed(const Value& list) {
   std::vector<std::string> texts;
+  texts.reserve(list.children.size());
   for (const auto& item : list.children) texts.push_back(io::quote(item->text));
   return io::join(texts, ", ");
 }

@@ -14,7 +14,7 @@ class Slot {
  public:
   /// Each worker constructs its `T` from copies of the arguments.
   template <typename... Arguments>
-  explicit Slot(Workers& workers, Arguments... arguments)
+  explicit Slot(Workers& workers, const Arguments&... arguments)
       : workers_(workers), cells_(std::make_shared<Cells>(workers.count())) {
     workers_.update([cells = cells_, arguments...] {
       (*cells)[Workers::index()] = std::make_unique<T>(arguments...);
@@ -28,7 +28,7 @@ class Slot {
 
   /// [main] Calls `change(T&)` on every worker, as one of Workers' updates.
   template <typename Change>
-  void update(Change change) {
+  void update(const Change& change) {
     workers_.update([cells = cells_, change] { change(*(*cells)[Workers::index()]); });
   }
 

@@ -83,6 +83,7 @@ void WorkerCluster::update(std::shared_ptr<const Snapshot> snapshot) {
       pool->wind_down_links();
     }
   }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do.
   for (const auto& [endpoint, gone] : used) drain(gone.pools);
 
   if (!addresses_) return;

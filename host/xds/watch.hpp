@@ -27,7 +27,7 @@ class Watch final : public config::Subscription, public io::Linked<Watch> {
   bool is_served() const { return served_; }
 
   // A response, or the lack of one, that concerned this subscriber.
-  void on_accepted(const std::string& version);
+  void on_accepted(const std::string& accepted);
   void on_rejected();
   void on_failure() const;
 

@@ -26,7 +26,7 @@ TEST_CASE("paths are normalized as RFC 3986 says") {
 TEST_CASE("a backend that normalizes again finds the same path") {
   constexpr std::array kPieces{"/",   ".", "..", "%2e", "%", "%32",
                                "%65", "2", "e",  "\\",  "a", "%2f"};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 20'000; ++round) {
     std::string target = "/";
     for (size_t count = random() % 10; count != 0; --count)
