@@ -62,7 +62,9 @@ void StatsFlusher::feed_sinks() {
     metric.kind = stat.kind == stats::Kind::gauge ? MT_METRIC_GAUGE : MT_METRIC_COUNTER;
     metric.value = stat.value;
     const uint64_t before = std::exchange(flushed_[stat.cell], metric.value);
-    if (metric.kind == MT_METRIC_COUNTER) metric.growth = metric.value - before;
+    // A counter that has fallen is a new one in the cell of one that has gone.
+    if (metric.kind == MT_METRIC_COUNTER)
+      metric.growth = metric.value - (before <= metric.value ? before : 0);
   });
   for (const plugin::InstancePtr& sink : sinks_) {
     const plugin::JobHandle owner(*sink, 0, nullptr);

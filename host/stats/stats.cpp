@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "stats/bins.hpp"
+#include "stats/lease.hpp"
 
 namespace mortise::stats {
 namespace {
@@ -22,17 +23,22 @@ namespace {
 constexpr uint32_t kMostCells = 1U << 24;
 
 struct Record {
+  ~Record();
   std::string prefix;
   std::span<const Definition> definitions;
-  uint32_t first_cell;
+  uint32_t first_cell = 0;
+  bool is_unlisted = false;  ///< Its cells are freed once no scrape is reading them.
 };
 
 struct Store {
   std::mutex mutex;
   std::vector<int64_t*> threads;  ///< Kept after a thread ends, since its counts still count.
   std::deque<Bins> bins;
-  std::deque<Record> records;  ///< Never changed once added.
-  std::map<std::pair<std::string_view, const Definition*>, uint32_t> index;
+  std::map<std::pair<std::string_view, const Definition*>, std::shared_ptr<Record>> records;
+  std::map<std::string, size_t> leases;
+  /// The first cells of listed groups that have gone. Only a group of the same layout can have
+  /// them, since a histogram's cell holds a pointer.
+  std::multimap<const Definition*, uint32_t> unlisted;
   std::multimap<size_t, uint32_t>
       spare;  ///< The first cells of private groups that have gone, by size.
   uint32_t next_cell = 0;
@@ -60,6 +66,37 @@ int64_t sum(const std::vector<int64_t*>& threads, uint32_t cell) {
 
 Bins* bins_in(int64_t& cell) {
   return std::bit_cast<Bins*>(std::atomic_ref(cell).load(std::memory_order_acquire));
+}
+
+Record::~Record() {
+  if (!is_unlisted) return;
+  const std::scoped_lock lock(store().mutex);
+  for (int64_t* cells : store().threads) {
+    for (size_t i = 0; i < definitions.size(); ++i) {
+      int64_t& cell = cells[first_cell + i];
+      if (cell == 0) continue;
+      if (definitions[i].kind == Kind::histogram) {
+        std::destroy_at(bins_in(cell));
+        std::construct_at(bins_in(cell));
+      } else {
+        cell = 0;
+      }
+    }
+  }
+  store().unlisted.emplace(definitions.data(), first_cell);
+}
+
+void end_lease(const std::string& prefix) {
+  std::vector<std::shared_ptr<Record>> gone;  // They are destroyed after the lock.
+  Store& all = store();
+  const std::scoped_lock lock(all.mutex);
+  if (--all.leases[prefix] != 0) return;
+  all.leases.erase(prefix);
+  auto record = all.records.lower_bound({prefix, nullptr});
+  while (record != all.records.end() && record->first.first == prefix) {
+    gone.emplace_back(record->second)->is_unlisted = true;
+    record = all.records.erase(record);
+  }
 }
 
 uint32_t take_private_cells(size_t count) {
@@ -95,14 +132,25 @@ Group::Group(std::string_view prefix, std::span<const Definition> definitions) {
   std::string name = clean_name(prefix);
   Store& all = store();
   const std::scoped_lock lock(all.mutex);
-  if (const auto found = all.index.find({name, definitions.data()}); found != all.index.end()) {
-    first_cell_ = found->second;
+  if (const auto found = all.records.find({name, definitions.data()}); found != all.records.end()) {
+    first_cell_ = found->second->first_cell;
     return;
   }
-  first_cell_ = all.take_cells(definitions.size());
+  const auto spare = all.unlisted.extract(definitions.data());
+  first_cell_ = spare ? spare.mapped() : all.take_cells(definitions.size());
   if (name.empty()) return;
-  all.records.push_back({std::move(name), definitions, first_cell_});
-  all.index[{all.records.back().prefix, definitions.data()}] = first_cell_;
+  const auto record = std::make_shared<Record>();
+  record->prefix = std::move(name);
+  record->definitions = definitions;
+  record->first_cell = first_cell_;
+  all.records[{record->prefix, definitions.data()}] = record;
+}
+
+std::shared_ptr<void> lease(std::string_view prefix) {
+  const std::string name = clean_name(prefix);
+  const std::scoped_lock lock(store().mutex);
+  ++store().leases[name];
+  return {nullptr, [name](void*) { end_lease(name); }};
 }
 
 PrivateGroup::PrivateGroup(std::span<const Definition> definitions)
@@ -137,14 +185,14 @@ void Stat::record(uint64_t value) const {
 
 void for_each(const std::function<void(const Reading&)>& visit, std::optional<Kind> only) {
   // The lock is not held while visiting, so that a long scrape delays nobody.
-  std::vector<const Record*> records;
+  std::vector<std::shared_ptr<const Record>> records;
   std::vector<int64_t*> threads;
   {
     const std::scoped_lock lock(store().mutex);
     threads = store().threads;
-    for (const Record& record : store().records) records.push_back(&record);
+    for (const auto& [key, record] : store().records) records.push_back(record);
   }
-  for (const Record* record : records) {
+  for (const auto& record : records) {
     uint32_t cell = record->first_cell;
     for (const Definition& definition : record->definitions) {
       Reading reading{record->prefix, definition.name, definition.kind, cell++, 0, nullptr};

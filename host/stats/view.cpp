@@ -14,7 +14,9 @@ std::vector<mt_bin> growth(std::span<const mt_bin> before, std::span<const mt_bi
   std::vector<mt_bin> grown;
   for (mt_bin bin : now) {
     const auto old = std::ranges::lower_bound(before, bin.value, {}, &mt_bin::value);
-    if (old != before.end() && old->value == bin.value) bin.count -= old->count;
+    // A count that has fallen belongs to a new histogram in the cell of one that has gone.
+    if (old != before.end() && old->value == bin.value && old->count <= bin.count)
+      bin.count -= old->count;
     if (bin.count != 0) grown.push_back(bin);
   }
   return grown;

@@ -1,6 +1,7 @@
 #include "upstream/balancing.hpp"
 
 #include "io/text.hpp"
+#include "upstream/stat_prefix.hpp"
 
 namespace mortise::upstream {
 namespace {
@@ -11,10 +12,6 @@ constexpr std::string_view kWeightedLocalities =
 
 double percent(const config::Node& node, double fallback) {
   return node ? node["value"].number() : fallback;
-}
-
-std::string stat_prefix_of(const config::Node& cluster) {
-  return io::concat("cluster.", cluster["alt_stat_name"].string(cluster["name"].string()), '.');
 }
 
 /// Envoy ignores the settings of policies that the cluster does not use.

@@ -5,11 +5,24 @@
 
 #include "io/text.hpp"
 #include "plugin/configuring.hpp"
+#include "stats/lease.hpp"
+#include "upstream/stat_prefix.hpp"
 #include "upstream/worker_clusters.hpp"
 
 namespace mortise::upstream {
 
 namespace {
+
+/// Pools and requests hold a cluster's settings for as long as they count in its stats, so the
+/// stats go with the last settings of that name.
+std::shared_ptr<ClusterSettings> make_settings(const config::Node& cluster,
+                                               const ClusterSettings* earlier) {
+  const std::string prefix = stat_prefix_of(cluster);
+  const std::array leases{stats::lease(prefix), stats::lease(prefix + "health_check."),
+                          stats::lease(prefix + "outlier_detection.")};
+  return {new ClusterSettings(cluster, earlier),
+          [leases](const ClusterSettings* settings) { delete settings; }};
+}
 
 bool connects_differently(const config::Value& one, const config::Value& other) {
   constexpr std::array kFields{
@@ -33,8 +46,7 @@ Cluster::Cluster(config::ResourcePtr resource, net::TlsRole tls_role, plugin::Re
     : resource_(std::move(resource)),
       config_(resource_->node()),
       observer_(std::move(observer)),
-      settings_(
-          std::make_shared<ClusterSettings>(config_, earlier ? earlier->settings_.get() : nullptr)),
+      settings_(make_settings(config_, earlier ? earlier->settings_.get() : nullptr)),
       transports_(config_, tls_role, earlier ? &earlier->transports_ : nullptr,
                   [this] { on_secrets(); }),
       roster_(earlier ? earlier->roster_ : std::make_shared<Roster>()),

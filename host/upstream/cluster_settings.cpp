@@ -1,6 +1,7 @@
 #include "upstream/cluster_settings.hpp"
 
 #include "io/text.hpp"
+#include "upstream/stat_prefix.hpp"
 
 namespace mortise::upstream {
 namespace {
@@ -44,7 +45,7 @@ ProtocolNodes::ProtocolNodes(const config::Node& cluster) {
 
 ClusterSettings::ClusterSettings(const config::Node& cluster, const ClusterSettings* earlier)
     : name(cluster["name"].string()),
-      stat_prefix(io::concat("cluster.", cluster["alt_stat_name"].string(name), '.')),
+      stat_prefix(stat_prefix_of(cluster)),
       stats(stat_prefix),
       connect_timeout(cluster["connect_timeout"].milliseconds(5000)),
       buffer_limit(net::read_buffer_limit(cluster)),

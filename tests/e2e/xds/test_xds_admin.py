@@ -168,3 +168,20 @@ def test_runtime_layers_override_in_order(either_node, blue):
     assert proxy.admin("/runtime_modify?other=4", "POST").status == 200
     node.push(runtime({"shared": 5, "other": 6}))
     wait_until(lambda: values() == {"shared": "5", "other": "4"}, "the new layer")
+
+
+def test_a_removed_clusters_stats_go_and_are_not_inherited(serving, blue):
+    def names():
+        return [name for name in serving.proxy.stats() if name.startswith("cluster.backend.")]
+
+    assert serving.get().text == "blue"
+    serving.push(static_cluster(blue.address, name="next"), routes(config.route(cluster="next")))
+    serving.accepted(RDS)
+
+    serving.push(remove=[(CDS, "backend")])
+
+    wait_until(lambda: not names(), "the stats to go")
+    serving.push(static_cluster(blue.address, name="fresh"))
+    serving.proxy.wait_for_stats(
+        {"cluster.fresh.membership_total": 1, "cluster.fresh.upstream_rq_total": 0}
+    )
