@@ -176,13 +176,14 @@ class Soak:
 
 
 @pytest.mark.timeout(900)  # Sanitizers make it several times slower.
-def test_soak(rig):
+@pytest.mark.parametrize("reloads", [10, pytest.param(RELOADS, marks=pytest.mark.large)])
+def test_soak(rig, reloads):
     soak = Soak(rig)
     soak.run(WARM_UP)
     soak.settle()
     before = Footprint.of(soak.site.proxy)
 
-    exchanges = soak.run(RELOADS)
+    exchanges = soak.run(reloads)
     soak.settle()
     after = Footprint.of(soak.site.proxy)
 
@@ -190,7 +191,7 @@ def test_soak(rig):
     print(f"before: {before}\nafter:  {after}")
     assert {exchange.protocol for exchange in exchanges} == set(PROTOCOLS)
     assert {plugin["generation"] for plugin in soak.site.proxy.plugins().values()} == {
-        1 + WARM_UP + RELOADS
+        1 + WARM_UP + reloads
     }
     assert after.descriptors == before.descriptors
     assert after.file_mappings == before.file_mappings
