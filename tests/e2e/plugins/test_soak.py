@@ -31,7 +31,9 @@ from support.wait import DEADLINE, wait_until
 pytestmark = pytest.mark.plugins
 
 RELOADS = 200
-WARM_UP = 30  # Enough for the free lists and the allocator's arenas to reach their working size.
+# Enough for the free lists and the allocator's arenas to reach their working size. Under a
+# sanitizer memory is not measured.
+WARM_UP = 4 if SANITIZED else 30
 
 
 @dataclass(frozen=True)
