@@ -60,6 +60,7 @@ def test_a_generation_unloads_when_its_last_stream_ends(rig, directory):
     assert site.proxy.log.count("unloading v1") == 1
 
 
+@pytest.mark.large  # Under a sanitizer, its reloads outlast the streams that it holds.
 def test_live_generations_are_capped_and_nothing_is_cut(rig, directory):
     site = marked_site(rig, directory)
     clients = []

@@ -71,6 +71,7 @@ def test_a_version_that_was_rolled_back_can_be_deployed_again(site, directory):
     wait_for_version(site, "v2")
 
 
+@pytest.mark.large  # Under a sanitizer, its reloads outlast the streams that it holds.
 def test_a_change_that_met_the_cap_is_loaded_when_there_is_room(site, directory):
     held = 0
     while post(site.proxy, "reload?name=marker&force")[0] == 200:
