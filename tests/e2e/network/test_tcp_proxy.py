@@ -25,7 +25,7 @@ COLUMNS = {
     "flags": "%RESPONSE_FLAGS%",
     "received": "%BYTES_RECEIVED%",
     "sent": "%BYTES_SENT%",
-    "client": "<%DOWNSTREAM_REMOTE_ADDRESS%>",
+    "client": "<%DOWNSTREAM_REMOTE_ADDRESS% %DOWNSTREAM_LOCAL_PORT%>",
 }
 
 
@@ -117,11 +117,13 @@ class Relays:
 
     def dial(self, name):
         tls = self._client_tls if name.startswith("tls") else None
+        self._last_port = self._addresses[name].port
         return dial(self._addresses[name], tls, "proxy.test")
 
     def entries(self, client, count=1):
-        """Waits for log entries about the client with this address."""
-        tag = "<{}:{}>".format(*client)
+        """Waits for log entries about the last client, which has this address."""
+        # The kernel may give two clients one port if they dial different listeners.
+        tag = "<{}:{} {}>".format(*client, self._last_port)
         wait_until(lambda: len(self.log.lines(tag)) >= count, "the connection's log entries")
         return [json.loads(line) for line in self.log.lines(tag)]
 
