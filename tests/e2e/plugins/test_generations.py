@@ -7,7 +7,6 @@ import pytest
 from support.backend import HOLD
 from support.message import Request
 from support.plugins import (
-    PluginDirectory,
     built,
     marked_site,
     marker,
@@ -20,11 +19,6 @@ from support.wait import wait_until
 pytestmark = pytest.mark.plugins
 
 MOST_LIVE_GENERATIONS = 64
-
-
-@pytest.fixture
-def directory(rig):
-    return PluginDirectory(rig, marker=marker())
 
 
 def hold_a_stream(site):

@@ -4,20 +4,10 @@ import pytest
 
 from support.backend import HOLD
 from support.message import Request
-from support.plugins import PluginDirectory, built, marked_site, marker, version
+from support.plugins import built, marker, version
 from support.program import PLUGIN_DIR
 
 pytestmark = pytest.mark.plugins
-
-
-@pytest.fixture
-def directory(rig):
-    return PluginDirectory(rig, marker=marker())
-
-
-@pytest.fixture
-def site(rig, directory):
-    return marked_site(rig, directory)
 
 
 @pytest.fixture

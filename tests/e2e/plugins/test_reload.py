@@ -11,7 +11,6 @@ from support.plugins import (
     PluginDirectory,
     actions,
     http_filter,
-    marked_site,
     marker,
     post,
     version,
@@ -20,16 +19,6 @@ from support.plugins import (
 from support.program import PLUGIN_DIR
 
 pytestmark = pytest.mark.plugins
-
-
-@pytest.fixture
-def directory(rig):
-    return PluginDirectory(rig, marker=marker())
-
-
-@pytest.fixture
-def site(rig, directory):
-    return marked_site(rig, directory)
 
 
 @pytest.fixture

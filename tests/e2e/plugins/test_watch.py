@@ -4,15 +4,10 @@ import pytest
 
 from support.backend import HOLD
 from support.message import Request
-from support.plugins import PluginDirectory, marked_site, marker, post, version
+from support.plugins import marked_site, marker, post, version
 from support.wait import wait_until
 
 pytestmark = pytest.mark.plugins
-
-
-@pytest.fixture
-def directory(rig):
-    return PluginDirectory(rig, marker=marker())
 
 
 @pytest.fixture
